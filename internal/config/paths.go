@@ -1,0 +1,76 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+)
+
+// Paths locates the user's files and the project. All are absolute.
+type Paths struct {
+	// User is the user's home directory, and Home is hx's own: ~/.hx.
+	User, Home string
+	// Dir is the working directory, with links resolved.
+	Dir string
+	// Root is the root of the repository that holds Dir, or else Dir.
+	Root string
+}
+
+// Locate returns the paths for working in dir; empty means the current one.
+func Locate(dir string) (Paths, error) {
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return Paths{}, fmt.Errorf("find your home directory: %w", err)
+	}
+	p := Paths{User: user, Home: filepath.Join(user, ".hx")}
+	if home := os.Getenv("HX_HOME"); home != "" {
+		if p.Home, err = filepath.Abs(home); err != nil {
+			return Paths{}, err
+		}
+	}
+	if p.Dir, err = filepath.Abs(dir); err == nil {
+		p.Dir, err = filepath.EvalSymlinks(p.Dir)
+	}
+	if err != nil {
+		return Paths{}, fmt.Errorf("working directory: %w", err)
+	}
+	if info, err := os.Stat(p.Dir); err != nil || !info.IsDir() {
+		return Paths{}, fmt.Errorf("working directory: %s is not a directory", p.Dir)
+	}
+	p.Root = repositoryRoot(p.Dir)
+	return p, nil
+}
+
+func repositoryRoot(dir string) string {
+	for d := dir; ; d = filepath.Dir(d) {
+		if _, err := os.Lstat(filepath.Join(d, ".git")); err == nil {
+			return d
+		}
+		if d == filepath.Dir(d) {
+			return dir
+		}
+	}
+}
+
+// Project returns the directory, under Home, for hx's state about this project.
+func (p Paths) Project() string { return filepath.Join(p.Home, "projects", slug(p.Dir)) }
+
+// Sessions returns the directory that holds all sessions.
+func (p Paths) Sessions() string { return filepath.Join(p.Home, "sessions") }
+
+// slug names a directory as the Python program did, so that its grants carry over.
+func slug(dir string) string {
+	name := []rune(strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsNumber(r) || strings.ContainsRune("_.", r) {
+			return r
+		}
+		return '-'
+	}, strings.TrimPrefix(dir, "/")))
+	tail := strings.Trim(string(name[max(len(name)-48, 0):]), "-")
+	sum := sha256.Sum256([]byte(dir))
+	return strings.TrimPrefix(tail+"-"+hex.EncodeToString(sum[:4]), "-")
+}

@@ -1,0 +1,119 @@
+package session
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+const logName = "transcript.jsonl"
+
+// ErrLocked means that another hx has the session open.
+var ErrLocked = errors.New("is open in another hx: close it there, or go on in a copy with --fork")
+
+// A log appends records to a transcript, whose lock it holds.
+type log struct {
+	file *os.File
+	// torn means that the file may end in the middle of a line.
+	torn bool
+}
+
+type line struct {
+	Kind string `json:"kind"`
+	Data record `json:"data"`
+}
+
+func openLog(dir string) (*log, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	f, err := os.OpenFile(filepath.Join(dir, logName), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		f.Close()
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			return nil, fmt.Errorf("session %s %w", filepath.Base(dir), ErrLocked)
+		}
+		return nil, fmt.Errorf("lock %s: %w", f.Name(), err)
+	}
+	l := &log{file: f}
+	if size, _ := f.Seek(0, io.SeekEnd); size > 0 {
+		var last [1]byte
+		_, err := f.ReadAt(last[:], size-1)
+		l.torn = err != nil || last[0] != '\n'
+	}
+	return l, nil
+}
+
+// append writes the records whole or not at all.
+func (l *log) append(records ...record) error {
+	var buf bytes.Buffer
+	if l.torn {
+		buf.WriteByte('\n')
+	}
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	for _, r := range records {
+		if err := enc.Encode(line{r.kind(), r}); err != nil {
+			return err
+		}
+	}
+	n, err := l.file.Write(buf.Bytes())
+	if err == nil {
+		l.torn = false
+		return nil
+	}
+	if end, seekErr := l.file.Seek(0, io.SeekEnd); seekErr != nil || l.file.Truncate(end-int64(n)) != nil {
+		l.torn = true
+	}
+	return err
+}
+
+func (l *log) close() error {
+	// A child between fork and exec shares the descriptor, so closing it alone
+	// might leave the lock held for a moment.
+	return errors.Join(unix.Flock(int(l.file.Fd()), unix.LOCK_UN), l.file.Close())
+}
+
+// readLog folds the records in r. It skips lines that it cannot read, such as
+// the half of one that a crash left.
+func readLog(r io.Reader) (*state, error) {
+	s := newState()
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 64<<10), math.MaxInt)
+	for lines.Scan() {
+		if rec := decodeLine(lines.Bytes()); rec != nil {
+			rec.apply(s)
+		}
+	}
+	return s, lines.Err()
+}
+
+// decodeLine peeks at the kind, which both programs write first, so that the
+// data is decoded once and straight into its type.
+func decodeLine(data []byte) record {
+	fields := bytes.SplitN(data, []byte(`"`), 5)
+	if len(fields) < 5 || string(fields[1]) != "kind" {
+		return nil
+	}
+	l := line{Data: newRecord(string(fields[3]))}
+	if l.Data == nil {
+		return nil
+	}
+	// A field of an unexpected type is left empty; the rest of the record holds.
+	err := json.Unmarshal(data, &l)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !mistyped {
+		return nil
+	}
+	return l.Data
+}

@@ -1,0 +1,128 @@
+package session
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"hx/internal/llm"
+	"hx/internal/tool"
+)
+
+// state is the result of replaying the log.
+type state struct {
+	*history
+	environment *Environment
+	changes     []change
+	past        *past
+
+	requests []Request
+	total    llm.Usage
+	last     Request // of the conversation itself, and counted by the server
+	broken   string  // why the next request will not extend the last
+
+	// Between a compaction, its summary and the Python program's copies.
+	hiding  int
+	copying bool
+}
+
+func newState() *state { return &state{history: foldHistory(nil)} }
+
+// holds reports whether e repeats an earlier entry.
+func (s *state) holds(e *Entry) bool {
+	return slices.ContainsFunc(s.entries, func(old *Entry) bool {
+		return old.Time.Equal(e.Time) && reflect.DeepEqual(old.Message, e.Message)
+	})
+}
+
+func (s *state) prompts() []Prompt {
+	var prompts []Prompt
+	for i, e := range s.entries {
+		if e.StartsTurn() {
+			prompts = append(prompts, Prompt{Index: i, Text: e.UserText(), Time: e.Time})
+		}
+	}
+	return prompts
+}
+
+// view reads the session under its lock. The slices that the methods below
+// return are only ever appended to, so they stay valid without being copied.
+func view[T any](s *Session, get func() T) T {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return get()
+}
+
+// Entries returns the conversation. Entries that a compaction in this process
+// has freed are not [Entry.Shown].
+func (s *Session) Entries() []*Entry {
+	return view(s, func() []*Entry { return slices.Clip(s.entries) })
+}
+
+// Live returns the entries that the model still sees.
+func (s *Session) Live() []*Entry { return view(s, func() []*Entry { return slices.Clip(s.live) }) }
+
+// Messages returns the history for the next request.
+func (s *Session) Messages() []*llm.Message {
+	return view(s, func() []*llm.Message { return slices.Clip(s.context.Messages()) })
+}
+
+// Prompts returns the prompts that began a turn, oldest first.
+func (s *Session) Prompts() []Prompt { return view(s, func() []Prompt { return s.prompts() }) }
+
+// Environment returns the frozen prefix, or nil before the first request.
+func (s *Session) Environment() *Environment {
+	return view(s, func() *Environment { return s.environment })
+}
+
+// Todos returns the model's current list.
+func (s *Session) Todos() []tool.Todo { return view(s, func() []tool.Todo { return s.todos }) }
+
+// Plan returns the last plan that the model presented.
+func (s *Session) Plan() string { return view(s, func() string { return s.plan }) }
+
+// Requests returns every request that the session has paid for.
+func (s *Session) Requests() []Request {
+	return view(s, func() []Request { return slices.Clip(s.requests) })
+}
+
+// Total returns the sum of [Session.Requests].
+func (s *Session) Total() llm.Usage { return view(s, func() llm.Usage { return s.total }) }
+
+// Seen returns the digest that a file had when the model last saw it.
+func (s *Session) Seen(path string) (digest string, ok bool) {
+	digest = view(s, func() string { return s.seen[path] })
+	return digest, digest != ""
+}
+
+// AllSeen returns the digest of each file whose content is in the context.
+func (s *Session) AllSeen() map[string]string {
+	return view(s, func() map[string]string { return maps.Clone(s.seen) })
+}
+
+// Told returns what the context last says about a topic.
+func (s *Session) Told(topic string) string { return view(s, func() string { return s.told[topic] }) }
+
+// Tokens returns the size of the next request: the server's last count, plus an
+// estimate of what has come since.
+func (s *Session) Tokens() int {
+	return view(s, func() int {
+		if s.counted || s.environment == nil {
+			return s.tokens
+		}
+		return s.tokens + s.environment.Tokens()
+	})
+}
+
+// Tokens estimates the size of the prefix.
+func (e *Environment) Tokens() int {
+	return llm.EstimateText(len(e.System)) + llm.EstimateTools(e.Tools...)
+}
+
+// Cached returns the last request of the conversation, whose prompt a provider
+// may hold, and what has happened since to void it, if anything.
+func (s *Session) Cached() (last Request, broken string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.last, s.broken
+}

@@ -62,6 +62,24 @@ func (p Paths) Project() string { return filepath.Join(p.Home, "projects", slug(
 // Sessions returns the directory that holds all sessions.
 func (p Paths) Sessions() string { return filepath.Join(p.Home, "sessions") }
 
+// UserSettings returns the settings file for all of the user's projects.
+func (p Paths) UserSettings() string { return filepath.Join(p.Home, "settings.json") }
+
+// ProjectSettings returns the settings file that travels with the project.
+func (p Paths) ProjectSettings() string { return filepath.Join(p.Dir, ".hx", "settings.json") }
+
+// LocalSettings returns the user's own settings file for this project.
+func (p Paths) LocalSettings() string { return filepath.Join(p.Project(), "settings.local.json") }
+
+// UserMCP returns the file of MCP servers for all of the user's projects.
+func (p Paths) UserMCP() string { return filepath.Join(p.Home, "mcp.json") }
+
+// ProjectMCP returns hx's file of MCP servers in the project.
+func (p Paths) ProjectMCP() string { return filepath.Join(p.Dir, ".hx", "mcp.json") }
+
+// SharedMCP returns the project's file of MCP servers that other agents read too.
+func (p Paths) SharedMCP() string { return filepath.Join(p.Dir, ".mcp.json") }
+
 // slug names a directory as the Python program did, so that its grants carry over.
 func slug(dir string) string {
 	name := []rune(strings.Map(func(r rune) rune {

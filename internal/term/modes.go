@@ -1,0 +1,124 @@
+package term
+
+import (
+	"os/exec"
+	"syscall"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
+	xterm "golang.org/x/term"
+)
+
+// The two ways of asking for keys such as shift+enter are kitty's and xterm's.
+// Kitty keeps its setting for each screen.
+const (
+	pushKeys = "\x1b[>1u"
+	popKeys  = "\x1b[<u"
+
+	modesOn  = ansi.SetModeBracketedPaste + ansi.SetModeFocusEvent + "\x1b[>4;1m" + pushKeys
+	modesOff = ansi.ResetModeBracketedPaste + ansi.ResetModeFocusEvent + "\x1b[>4m" + popKeys
+
+	alternateOn  = ansi.SetModeAltScreenSaveCursor + ansi.CursorHomePosition + pushKeys
+	alternateOff = popKeys + ansi.ResetModeAltScreenSaveCursor
+
+	mouseOn  = ansi.SetModeMouseNormal + ansi.SetModeMouseExtSgr
+	mouseOff = ansi.ResetModeMouseNormal + ansi.ResetModeMouseExtSgr
+)
+
+// SetScreen chooses the main or the alternate screen for the next frame. With
+// mouse set, the alternate screen reports the wheel; the main one never does.
+func (t *Terminal) SetScreen(fullscreen, mouse bool) {
+	if mouse = mouse && fullscreen; mouse != t.mouse {
+		t.mouse = mouse
+		t.buf.WriteString(either(mouse, mouseOn, mouseOff))
+	}
+	if fullscreen == t.fullscreen {
+		return
+	}
+	t.fullscreen, t.alternate = fullscreen, painter{}
+	if fullscreen {
+		t.inline.erase(&t.buf)
+	}
+	t.buf.WriteString(either(fullscreen, alternateOn, alternateOff))
+	if !fullscreen && (t.size != t.laidOut || t.narrowest < t.size.Width) {
+		t.write(t.take())
+		t.locate()
+	}
+}
+
+func either(on bool, yes, no string) string {
+	if on {
+		return yes
+	}
+	return no
+}
+
+// acquire enters raw mode, on the screen that was in use before.
+func (t *Terminal) acquire() error {
+	err := t.makeRaw()
+	if err != nil {
+		return err
+	}
+	if t.reader, err = startReader(int(t.in.Fd()), t.events); err != nil {
+		return err
+	}
+	t.write(modesOn + either(t.fullscreen, alternateOn, "") + either(t.mouse, mouseOn, ""))
+	t.size, t.cursorShown = t.measure(), true
+	t.laidOut, t.narrowest = t.size, t.size.Width
+	return nil
+}
+
+// release gives the terminal back as it was found.
+func (t *Terminal) release() {
+	if t.cooked == nil {
+		return
+	}
+	if t.reader != nil {
+		t.reader.stop()
+		t.reader = nil
+	}
+	t.buf.WriteString(either(t.mouse, mouseOff, "") + either(t.fullscreen, alternateOff, ""))
+	t.inline.erase(&t.buf)
+	t.alternate = painter{}
+	t.write(t.take() + modesOff + ansi.ResetStyle + ansi.SetModeAutoWrap + ansi.ShowCursor)
+	_ = xterm.Restore(int(t.in.Fd()), t.cooked) // fails only if the terminal is gone
+	t.cooked = nil
+	// Other programs may now print below the finished lines, which puts those out
+	// of reach.
+	t.printed = printed{widths: make([]int, maxPrinted)}
+}
+
+// Run lends the terminal to a program, such as an editor, until it exits.
+func (t *Terminal) Run(cmd *exec.Cmd) error {
+	t.release()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = t.in, t.out, t.out
+	err := cmd.Run()
+	if err := t.acquire(); err != nil {
+		return err
+	}
+	return err
+}
+
+// Suspend stops the process as ctrl+z does in a shell. A [Resize] follows when
+// it continues. With no shell to return to, Suspend does nothing.
+func (t *Terminal) Suspend() {
+	if session, err := unix.Getsid(0); err != nil || session == unix.Getpgrp() {
+		return
+	}
+	t.release()
+	// Once a Go program has asked for SIGTSTP, that signal no longer stops it.
+	_ = syscall.Kill(0, syscall.SIGSTOP) // a process may always signal itself
+}
+
+func (t *Terminal) resume() Event {
+	// After a SIGSTOP from outside, nothing was released, but the shell has put
+	// its own settings back.
+	restore := t.makeRaw
+	if t.cooked == nil {
+		restore = t.acquire
+	}
+	if restore() != nil {
+		return Hangup{}
+	}
+	return Resize{}
+}

@@ -1,0 +1,119 @@
+package term
+
+import (
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	xterm "golang.org/x/term"
+)
+
+const (
+	// settleDelay is how long the window must keep its size to be repainted.
+	settleDelay = 75 * time.Millisecond
+	// answerDelay is how long a terminal gets to answer a question.
+	answerDelay = 150 * time.Millisecond
+	// maxPrinted is more lines than any screen holds.
+	maxPrinted = 500
+)
+
+// printed remembers enough of the finished lines to take them back.
+type printed struct {
+	widths []int // of the first maxPrinted
+	// alone means that the scrollback holds nothing from before this program.
+	alone bool
+}
+
+func (p *printed) add(lines []string) {
+	for _, line := range lines[:min(len(lines), maxPrinted-len(p.widths))] {
+		p.widths = append(p.widths, ansi.StringWidth(line))
+	}
+}
+
+func (p *printed) rows(width int) (n int) {
+	for _, cells := range p.widths {
+		n += rowsOf(cells, width)
+	}
+	return n
+}
+
+func (t *Terminal) measure() Size {
+	w, h, err := xterm.GetSize(int(t.out.Fd()))
+	if err != nil || w <= 0 || h <= 0 {
+		return Size{Width: 80, Height: 24}
+	}
+	return Size{Width: w, Height: h}
+}
+
+// noteResize holds frames back until the window stops changing.
+func (t *Terminal) noteResize() {
+	t.narrowest = min(t.narrowest, t.measure().Width)
+	t.settling.start(t, settleDelay)
+	t.locating.cancel()
+}
+
+// settle takes the window's new size. On the main screen, the next step is to
+// ask where the terminal has moved the cursor.
+func (t *Terminal) settle() Event {
+	t.size = t.measure()
+	if t.fullscreen {
+		t.alternate = painter{}
+		t.buf.WriteString(ansi.CursorHomePosition + eraseDown)
+		return Resize{}
+	}
+	t.locate()
+	return nil
+}
+
+func (t *Terminal) locate() {
+	t.write(ansi.RequestCursorPositionReport)
+	t.locating.start(t, answerDelay)
+}
+
+// reflow clears what a resize has spoiled, given the row that the cursor is now
+// on. Finished lines are printed again if they can be taken back, or if the
+// terminal has had to break them. Only the second costs the scrollback, which a
+// program can clear but not edit.
+func (t *Terminal) reflow(row int) {
+	width := t.size.Width
+	live := t.inline.rowsAbove(width)
+	all := live + t.printed.rows(width)
+	changed := width != t.laidOut.Width || t.narrowest < width
+
+	switch {
+	case changed && all <= row:
+		t.inline.cursor.Row = all
+		t.inline.erase(&t.buf)
+		t.printed.widths, t.reprint = nil, true
+	case t.narrowest < t.laidOut.Width || live > row || changed && t.printed.alone:
+		t.buf.WriteString(ansi.CursorHomePosition + ansi.EraseEntireScreen + ansi.EraseEntireDisplay)
+		t.inline, t.printed, t.reprint = painter{}, printed{alone: true}, true
+	default:
+		t.inline.erase(&t.buf)
+	}
+	t.laidOut, t.narrowest = t.size, width
+}
+
+// A wait is a timer whose end arrives among the events.
+type wait struct {
+	timer *time.Timer
+	until time.Time
+}
+
+func (w *wait) start(t *Terminal, d time.Duration) {
+	w.cancel()
+	w.until = time.Now().Add(d)
+	w.timer = time.AfterFunc(d, func() { t.send(expired{w}) })
+}
+
+func (w *wait) running() bool { return w.timer != nil }
+
+// over reports whether the wait has run out. An expired event can be left from
+// before the wait was cancelled or started again.
+func (w *wait) over() bool { return w.running() && !time.Now().Before(w.until) }
+
+func (w *wait) cancel() {
+	if w.running() {
+		w.timer.Stop()
+		w.timer = nil
+	}
+}

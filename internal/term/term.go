@@ -1,0 +1,215 @@
+// Package term drives a terminal: raw mode, decoded input, and frames painted
+// into the scrollback or onto the alternate screen. It sets no timer at rest.
+package term
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"github.com/charmbracelet/x/ansi"
+	xterm "golang.org/x/term"
+)
+
+// ErrNotTerminal is returned by [Open] for a pipe or a file.
+var ErrNotTerminal = errors.New("not a terminal")
+
+// A Terminal belongs to one goroutine, which receives from [Terminal.Events],
+// passes each event through [Terminal.Handle], and paints.
+type Terminal struct {
+	in, out *os.File
+	events  chan Event
+	signals chan os.Signal
+	closed  chan struct{}
+	relay   sync.WaitGroup
+
+	cooked *xterm.State // nil unless the terminal is in raw mode
+	reader *reader
+
+	buf               bytes.Buffer // the start of the next frame
+	inline, alternate painter
+	printed           printed
+	reprint           bool // the next frame must carry all finished lines again
+
+	size      Size
+	laidOut   Size // what the main screen was painted for
+	narrowest int  // the least width since then
+
+	fullscreen, mouse bool
+	cursorShown       bool
+	focused           bool // true only if the terminal has said so
+	background        Background
+
+	probing, settling, locating wait
+}
+
+// IsTerminal reports whether a full interface can run on in and out.
+func IsTerminal(in, out *os.File) bool {
+	return xterm.IsTerminal(int(in.Fd())) && xterm.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// Open takes over the terminal. It waits for no answer from it. The caller must
+// defer [Terminal.Close], which then also runs in a panic.
+func Open(in, out *os.File) (*Terminal, error) {
+	if !IsTerminal(in, out) {
+		return nil, ErrNotTerminal
+	}
+	t := &Terminal{
+		in: in, out: out,
+		events: make(chan Event, 256), signals: make(chan os.Signal, 8), closed: make(chan struct{}),
+	}
+	signal.Notify(t.signals, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCONT)
+	t.relay.Go(t.relaySignals)
+	if err := t.acquire(); err != nil {
+		t.Close()
+		return nil, err
+	}
+	// Nearly every terminal answers the second question, which tells that no
+	// answer to the first is coming.
+	t.write(ansi.RequestBackgroundColor + ansi.RequestPrimaryDeviceAttributes)
+	t.probing.start(t, answerDelay)
+	return t, nil
+}
+
+// Close erases the live rows and restores the terminal.
+func (t *Terminal) Close() {
+	// An answer that is still on its way would be typed into the user's shell.
+	for t.cooked != nil && (t.probing.running() || t.locating.running()) {
+		t.Handle(<-t.events)
+	}
+	t.settling.cancel()
+	t.release()
+	signal.Stop(t.signals)
+	close(t.closed)
+	t.relay.Wait()
+}
+
+func (t *Terminal) relaySignals() {
+	events := map[os.Signal]Event{syscall.SIGWINCH: winch{}, syscall.SIGTSTP: stop{}, syscall.SIGCONT: resumed{}}
+	for {
+		select {
+		case s := <-t.signals:
+			t.send(events[s])
+		case <-t.closed:
+			return
+		}
+	}
+}
+
+func (t *Terminal) send(e Event) {
+	select {
+	case t.events <- e:
+	case <-t.closed:
+	}
+}
+
+// Events delivers input. Each event must go through [Terminal.Handle].
+func (t *Terminal) Events() <-chan Event { return t.events }
+
+// Handle does the terminal's own part of an event, and returns what is left for
+// the program: an exported event, or nil.
+func (t *Terminal) Handle(e Event) Event {
+	switch e := e.(type) {
+	case focus:
+		t.focused = bool(e)
+	case winch:
+		t.noteResize()
+	case stop:
+		t.Suspend()
+	case resumed:
+		return t.resume()
+	case Background:
+		t.background = e
+		return e
+	case attributes:
+		t.probing.cancel()
+		return t.background
+	case cursorRow:
+		if t.locating.running() {
+			t.locating.cancel()
+			t.reflow(int(e))
+			return Resize{}
+		}
+	case expired:
+		return t.expire(e.wait)
+	default:
+		return e
+	}
+	return nil
+}
+
+func (t *Terminal) expire(w *wait) Event {
+	if !w.over() {
+		return nil
+	}
+	w.cancel()
+	switch w {
+	case &t.probing:
+		return t.background
+	case &t.settling:
+		return t.settle()
+	}
+	// With no answer, all that is sure is that the live rows fitted before.
+	t.reflow(min(t.inline.cursor.Row, t.size.Height-1))
+	return Resize{}
+}
+
+// Size returns the size that frames are painted at.
+func (t *Terminal) Size() Size { return t.size }
+
+// Ready reports whether a frame can be painted. If not, a [Resize] will follow.
+func (t *Terminal) Ready() bool {
+	return t.cooked != nil && !t.settling.running() && !t.locating.running()
+}
+
+// Reprint reports whether the finished lines have been erased, so that the next
+// frame on the main screen must carry them again.
+func (t *Terminal) Reprint() bool { return t.reprint }
+
+// Paint shows a frame in one synchronized write, or writes nothing if nothing
+// changed. The terminal must be [Terminal.Ready]. The alternate screen has no
+// place for finished lines.
+func (t *Terminal) Paint(f Frame) {
+	if t.fullscreen {
+		t.alternate.paint(&t.buf, Frame{Live: f.Live, Cursor: f.Cursor}, t.size)
+	} else {
+		t.inline.paint(&t.buf, f, t.size)
+		t.printed.add(f.Finished)
+		t.reprint = false
+	}
+	show := f.Cursor != nil
+	if t.buf.Len() == 0 && show == t.cursorShown {
+		return
+	}
+	if t.cursorShown = show; show {
+		t.buf.WriteString(ansi.ShowCursor)
+	}
+	t.write(ansi.SetModeSynchronizedOutput + ansi.HideCursor + t.take() + ansi.ResetModeSynchronizedOutput)
+}
+
+// take empties the buffer, and lets go of one that a long reprint has grown.
+func (t *Terminal) take() string {
+	s := t.buf.String()
+	if t.buf.Reset(); t.buf.Cap() > 64<<10 {
+		t.buf = bytes.Buffer{}
+	}
+	return s
+}
+
+// write ignores failure: the reader reports a terminal that is gone.
+func (t *Terminal) write(s string) { _, _ = t.out.WriteString(s) }
+
+func (t *Terminal) makeRaw() error {
+	state, err := xterm.MakeRaw(int(t.in.Fd()))
+	if err != nil {
+		return fmt.Errorf("put the terminal in raw mode: %w", err)
+	}
+	if t.cooked == nil {
+		t.cooked = state
+	}
+	return nil
+}

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"hx/internal/httpx"
 	"hx/internal/llm"
 )
@@ -117,7 +119,7 @@ func codexBrowserCode(ctx context.Context, ui LoginUI) (code, error) {
 		"client_id":                  {codexClientID},
 		"redirect_uri":               {callback.URL},
 		"scope":                      {"openid profile email offline_access"},
-		"state":                      {newState()},
+		"state":                      {uuid.NewString()},
 		"id_token_add_organizations": {"true"},
 		"codex_cli_simplified_flow":  {"true"},
 		"originator":                 {"hx"},

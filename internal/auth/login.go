@@ -2,12 +2,13 @@ package auth
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"hx/internal/httpx"
 	"hx/internal/text"
@@ -69,7 +70,7 @@ func (s *Store) Login(ctx context.Context, route string, ui LoginUI) error {
 
 func (s *Store) loginOpenRouter(ctx context.Context, ui LoginUI) error {
 	// OpenRouter echoes no state, so the path carries one.
-	callback := Listen("localhost", 0, "/callback/"+newState())
+	callback := Listen("localhost", 0, "/callback/"+uuid.NewString())
 	defer callback.Close()
 	page := endpoint("HX_OPENROUTER_AUTH_URL", "https://openrouter.ai") + "/auth"
 	code, err := callback.authorize(ctx, ui, page, url.Values{"callback_url": {callback.URL}})
@@ -95,7 +96,7 @@ func (s *Store) loginDevin(ctx context.Context, ui LoginUI) error {
 	code, err := callback.authorize(ctx, ui, page, url.Values{
 		"response_type": {"code"},
 		"redirect_uri":  {callback.URL},
-		"state":         {newState()},
+		"state":         {uuid.NewString()},
 		"prompt":        {"select_account"},
 	})
 	if err != nil {
@@ -116,14 +117,6 @@ func (s *Store) loginDevin(ctx context.Context, ui LoginUI) error {
 	}
 	// The token cannot be refreshed; the Python program wants the field filled.
 	return s.SaveGrant(Devin, Grant{reply.Token, reply.Token, expires, map[string]string{"email": claims.Email, "name": claims.Name}})
-}
-
-// newState returns a random UUID, the form of state that every service takes.
-func newState() string {
-	var b [16]byte
-	rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
 func post(ctx context.Context, address string, body, reply any) error {

@@ -52,22 +52,25 @@ func Post(ctx context.Context, address string, header http.Header, body, reply a
 		return Explain(err)
 	}
 	defer resp.Body.Close()
-
-	decoder := json.NewDecoder(io.LimitReader(resp.Body, maxReply))
 	if resp.StatusCode/100 != 2 {
-		var answer any
-		_ = decoder.Decode(&answer) // a proxy's page leaves only the status
-		return &StatusError{
-			Status:  resp.StatusCode,
-			Header:  resp.Header,
-			Code:    find(answer, "code", "error"),
-			Message: find(answer, "error_description", "message", "msg", "detail", "error"),
-		}
+		return Refusal(resp)
 	}
-	if err := decoder.Decode(reply); err != nil {
+	if err := json.NewDecoder(io.LimitReader(resp.Body, maxReply)).Decode(reply); err != nil {
 		return fmt.Errorf("read the answer of %s: %w", req.URL.Host, err)
 	}
 	return nil
+}
+
+// Refusal reads the reason from the body of a failed response.
+func Refusal(resp *http.Response) *StatusError {
+	var body any
+	_ = json.NewDecoder(io.LimitReader(resp.Body, text.MaxFile)).Decode(&body) // a proxy's page leaves only the status
+	return &StatusError{
+		Status:  resp.StatusCode,
+		Header:  resp.Header,
+		Code:    find(body, "code", "error"),
+		Message: find(body, "error_description", "message", "msg", "detail", "error"),
+	}
 }
 
 // find returns the first string that is reached by following any of keys.

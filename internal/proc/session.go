@@ -1,0 +1,58 @@
+package proc
+
+import (
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Grace is the time between SIGTERM and SIGKILL.
+const Grace = time.Second
+
+// Terminate sends SIGTERM to every process of a session, and SIGKILL to those
+// that are still there after [Grace].
+func Terminate(session int) {
+	if !signal(session, syscall.SIGTERM, syscall.SIGCONT) {
+		return
+	}
+	// Nothing announces the end of a process that is not our child.
+	for pause, waited := time.Millisecond, time.Duration(0); waited < Grace; pause = min(2*pause, Grace/10) {
+		time.Sleep(pause)
+		if waited += pause; !signal(session) {
+			return
+		}
+	}
+	signal(session, syscall.SIGKILL)
+}
+
+// signal signals each process group of a session, which also reaches a child
+// forked meanwhile, and reports whether there was any.
+func signal(session int, signals ...syscall.Signal) bool {
+	groups := map[int]bool{}
+	for _, pid := range pids() {
+		if sid, err := unix.Getsid(pid); err != nil || sid != session || zombie(pid) {
+			continue
+		}
+		if group, err := unix.Getpgid(pid); err == nil && group > 1 {
+			groups[group] = true
+		}
+	}
+	for group := range groups {
+		for _, s := range signals {
+			_ = syscall.Kill(-group, s) // it may have just ended
+		}
+	}
+	return len(groups) > 0
+}
+
+// Sessions returns the ids of the sessions that have a process in them.
+func Sessions() map[int]bool {
+	live := map[int]bool{}
+	for _, pid := range pids() {
+		if sid, err := unix.Getsid(pid); err == nil {
+			live[sid] = true
+		}
+	}
+	return live
+}

@@ -30,8 +30,8 @@ const (
 // script runs the command from variables, so that the shell gets the approved
 // bytes unquoted and "pkill -f" does not match the shell itself. On exit it
 // records the directory, if that has changed.
-const script = `__hx=%s __hx_pwd=$PWD __hx_file=$HX_PWD_FILE; unset HX_PWD_FILE %s
-trap '{ [ "$PWD" = "$__hx_pwd" ] || pwd >|"$__hx_file"; } 2>/dev/null' EXIT; eval "$__hx"`
+const script = `__hx=%s __hx_pwd=$PWD __hx_file=$HX_PWD_FILE; unset HX_PWD_FILE %s; ` +
+	`trap '{ [ "$PWD" = "$__hx_pwd" ] || pwd >|"$__hx_file"; } 2>/dev/null' EXIT; eval "$__hx"`
 
 // unattended makes programs fail fast instead of waiting for a person.
 var unattended = []string{

@@ -6,6 +6,7 @@
 package styled
 
 import (
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -14,11 +15,6 @@ import (
 	"hx/internal/text"
 	"hx/internal/tui/theme"
 )
-
-// Soft ends a full row whose line goes on in the next row. It is an empty
-// control string, which takes no cells. A painter that drops it together with
-// the line break lets the terminal wrap, so that the line copies as one.
-const Soft = "\x1b_\x1b\\"
 
 // TabWidth is the distance between tab stops.
 const TabWidth = 4
@@ -82,6 +78,10 @@ func Line(width int, spans ...Span) string {
 	return r.paint(0, len(r.text))
 }
 
+// Join returns spans as one line, however wide. The terminal wraps such a line
+// itself, so it copies without added breaks.
+func Join(spans ...Span) string { return Line(math.MaxInt, spans...) }
+
 // Wrap lays spans out as prose: rows end at newlines and between words.
 func Wrap(width int, spans ...Span) []string {
 	return flatten(spans).rows(width, func(line string, n int) (end, next int) {
@@ -108,6 +108,9 @@ func wideAt(s string, n int) bool {
 
 // fit returns how many bytes of plain text fit in width cells.
 func fit(s string, width int) int {
+	if len(s) <= width { // no character has more cells than bytes
+		return len(s)
+	}
 	n := 0
 	for n < len(s) {
 		cluster, cells := Cluster(s[n:])

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -42,12 +41,6 @@ func TestLine(t *testing.T) {
 		if got := Line(width, S("", "ab\n日")); got != want {
 			t.Errorf("Line(%d) = %q, want %q", width, got, want)
 		}
-	}
-}
-
-func TestSoftTakesNoCells(t *testing.T) {
-	if row := "ab" + Soft; Width(row) != 2 || ansi.Strip(row) != "ab" {
-		t.Errorf("%q is %d cells wide", row, Width(row))
 	}
 }
 

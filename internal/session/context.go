@@ -30,8 +30,8 @@ func (c *Context) Add(m *llm.Message) {
 			rest = append(rest, part)
 		}
 	}
-	if len(rest) > 0 || !slices.Contains(c.results, nil) {
-		c.messages, c.calls, c.results = c.Messages(), nil, nil
+	if len(c.calls) > 0 && (len(rest) > 0 || !slices.Contains(c.results, nil)) {
+		c.messages, c.calls, c.results = append(c.messages, c.round()), nil, nil
 	}
 	if len(rest) == 0 {
 		return
@@ -56,13 +56,18 @@ func (c *Context) answer(result llm.ToolResult) {
 // Messages returns the messages so far. The caller must not change them.
 func (c *Context) Messages() []*llm.Message {
 	if len(c.calls) == 0 {
-		return c.messages
+		return slices.Clip(c.messages)
 	}
+	return append(slices.Clip(c.messages), c.round())
+}
+
+// round returns the message that answers the last reply's calls.
+func (c *Context) round() *llm.Message {
 	results := slices.Clone(c.results)
 	for i, result := range results {
 		if result == nil {
 			results[i] = llm.ToolResult{CallID: c.calls[i].ID, Text: Unanswered, IsError: true}
 		}
 	}
-	return append(c.messages, &llm.Message{Role: llm.User, Parts: results})
+	return &llm.Message{Role: llm.User, Parts: results}
 }

@@ -64,7 +64,7 @@ func (s *Session) Live() []*Entry { return view(s, func() []*Entry { return slic
 
 // Messages returns the history for the next request.
 func (s *Session) Messages() []*llm.Message {
-	return view(s, func() []*llm.Message { return slices.Clip(s.context.Messages()) })
+	return view(s, func() []*llm.Message { return s.context.Messages() })
 }
 
 // Prompts returns the prompts that began a turn, oldest first.

@@ -7,10 +7,9 @@ package tool
 import (
 	"context"
 	"encoding/json"
-	"path/filepath"
-	"strings"
 
 	"hx/internal/diff"
+	"hx/internal/fspath"
 	"hx/internal/llm"
 )
 
@@ -103,23 +102,10 @@ type Env struct {
 }
 
 // Abs returns path as a clean absolute path, with a leading ~ expanded.
-func (e *Env) Abs(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return filepath.Join(e.Home, path[1:])
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(e.Dir, path)
-}
+func (e *Env) Abs(path string) string { return fspath.Abs(e.Dir, e.Home, path) }
 
 // Rel shortens an absolute path that lies inside the project.
-func (e *Env) Rel(path string) string {
-	if rel, err := filepath.Rel(e.Dir, path); err == nil && filepath.IsLocal(rel) {
-		return rel
-	}
-	return path
-}
+func (e *Env) Rel(path string) string { return fspath.Rel(e.Dir, path) }
 
 // A Result has two halves: content for the model, and detail for the screen.
 type Result struct {

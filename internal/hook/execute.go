@@ -6,16 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"syscall"
 	"time"
 
+	"hx/internal/proc"
 	"hx/internal/text"
 	"hx/internal/tool"
 )
-
-// outputDelay is how long output is still read after a hook has exited, in
-// case it left a daemon holding the pipe.
-const outputDelay = 250 * time.Millisecond
 
 func (h *hook) timeout(event Event) time.Duration {
 	switch {
@@ -41,14 +37,11 @@ func (r *Runner) execute(ctx context.Context, h *hook, in *Input, stdin []byte) 
 		argv = append([]string{h.Command}, h.Args...)
 	}
 	stdout, stderr := &capture{limit: tool.MaxSaved}, &capture{limit: 2 * maxString}
-	cmd := exec.CommandContext(limited, argv[0], argv[1:]...)
+	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = in.Dir
 	cmd.Env = append(r.cfg.ChildEnv(), "CLAUDE_PROJECT_DIR="+r.cfg.Paths.Root, "HX_PROJECT_DIR="+r.cfg.Paths.Root)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), stdout, stderr
-	cmd.WaitDelay = outputDelay
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	err := cmd.Run()
+	err := proc.Run(limited, cmd)
 
 	switch {
 	case ctx.Err() != nil:

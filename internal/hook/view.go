@@ -162,7 +162,7 @@ func updatedInput(in *Input, views []*view) json.RawMessage {
 		}
 	}
 	switch {
-	case in.toolName() != in.ToolName:
+	case in.ToolName == "McpCall":
 		args = object{"name": in.toolName(), "arguments": args}
 	case in.ToolName == "Edit" && args["hashline"] != nil:
 		if v.changed("old_string") || v.changed("new_string") {

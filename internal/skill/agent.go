@@ -81,6 +81,9 @@ func (l *Library) Agent(name string) *Agent {
 
 // Offers reports whether the agent is given the tool.
 func (a *Agent) Offers(name string) bool {
+	if (name == "McpSearch" || name == "McpCall") && a.Tools.reachesMCP() {
+		return true // the tools that it names may be behind these two
+	}
 	return (a.Tools == nil || a.Tools.names(name)) && !a.DisallowedTools.names(name)
 }
 

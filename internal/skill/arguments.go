@@ -5,7 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // arguments is what the user typed after a command's name.
@@ -43,11 +44,11 @@ func newArguments(line, template string) *arguments {
 // quoted, so that they stay text.
 func (a *arguments) fill(s string, shell bool) string {
 	var out strings.Builder
-	var quote byte
+	var open quoting
 	at := 0
 	for _, m := range placeholder().FindAllStringSubmatchIndex(s, -1) {
 		out.WriteString(s[at:m[0]])
-		quote = openQuote(quote, s[at:m[0]])
+		quote := open.advance(s[at:m[0]])
 		at = m[1]
 
 		written := s[m[0]:m[1]]
@@ -81,17 +82,32 @@ func (a *arguments) fill(s string, shell bool) string {
 	return out.String() + s[at:]
 }
 
-// openQuote returns the shell quote that is open after s, given the one before.
-func openQuote(quote byte, s string) byte {
-	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
-		case c == '\\' && quote != '\'':
-			i++
-		case c == quote:
-			quote = 0
-		case quote == 0 && (c == '\'' || c == '"'):
-			quote = c
+// quoting is the shell's quotes and substitutions that are open, innermost last.
+type quoting []byte
+
+// advance reads s, and returns the quote that is open after it, or 0.
+func (q *quoting) advance(s string) (quote byte) {
+	innermost := func() byte {
+		if len(*q) == 0 {
+			return 0
 		}
+		return (*q)[len(*q)-1]
+	}
+	for i := 0; i < len(s); i++ {
+		switch c, open := s[i], innermost(); {
+		case c == open:
+			*q = (*q)[:len(*q)-1]
+		case open == '\'':
+		case c == '\\':
+			i++
+		case c == '(' && (open != '"' || i > 0 && s[i-1] == '$'):
+			*q = append(*q, ')')
+		case c == '"' || c == '\'' && open != '"':
+			*q = append(*q, c)
+		}
+	}
+	if quote = innermost(); quote == ')' {
+		return 0
 	}
 	return quote
 }
@@ -99,12 +115,7 @@ func openQuote(quote byte, s string) byte {
 func shellWords(words []string) string {
 	quoted := make([]string, len(words))
 	for i, w := range words {
-		quoted[i] = w
-		if w == "" || strings.ContainsFunc(w, func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:@+,", r)
-		}) {
-			quoted[i] = "'" + strings.ReplaceAll(w, "'", `'\''`) + "'"
-		}
+		quoted[i], _ = syntax.Quote(w, syntax.LangBash) // it fails only on NUL, which no command can hold
 	}
 	return strings.Join(quoted, " ")
 }

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"unicode"
 
-	"hx/internal/tool"
+	"hx/internal/fspath"
 )
 
 // A Command is a prompt that the user sends by typing /NAME.
@@ -104,10 +104,9 @@ func (c *Command) Expand(ctx context.Context, args string, gate Gate) (string, e
 // mentions appends the files that s names with @. Other words that start with
 // one, such as @param, are left alone.
 func (c *Command) mentions(files []string, s string) []string {
-	env := tool.Env{Dir: c.dir, Home: c.home}
 	for _, m := range mention().FindAllStringSubmatch(s, -1) {
 		for _, name := range []string{strings.Trim(m[1], `"`), strings.TrimRight(m[1], ".,;:!?)")} {
-			path := env.Abs(name)
+			path := fspath.Abs(c.dir, c.home, name)
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !slices.Contains(files, path) {
 				files = append(files, path)
 			}

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"hx/internal/config"
+	"hx/internal/fspath"
 	"hx/internal/text"
 )
 
@@ -87,7 +88,7 @@ func (r root) resolve(path string) (string, error) {
 	if err != nil || r.within == "" {
 		return target, err
 	}
-	if rel, err := filepath.Rel(r.within, target); err != nil || !filepath.IsLocal(rel) {
+	if !fspath.Within(r.within, target) {
 		return "", errors.New("it links to a place outside the project")
 	}
 	return target, nil

@@ -39,3 +39,7 @@ func (t Tools) names(name string) bool {
 
 // Permits reports whether the list leaves room for a call.
 func (t Tools) Permits(name string, _ tool.Effects) bool { return t == nil || t.names(name) }
+
+func (t Tools) reachesMCP() bool {
+	return slices.ContainsFunc(t, func(rule string) bool { return strings.HasPrefix(rule, "mcp__") })
+}

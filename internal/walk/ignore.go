@@ -64,29 +64,31 @@ func (w *walker) enter(prefix string, parent *scope, has func(name string) bool)
 	return &scope{parent, prefix, rules}
 }
 
-// inherited returns the rules that reach dir from the rest of its repository.
-// Naming an ignored directory is a request to see it, so none reach that.
-func (w *walker) inherited(dir string) *scope {
+// inherited returns the rules that reach dir from above, and whether to walk it.
+func (w *walker) inherited(dir string) (*scope, bool) {
 	exists := func(path string) bool {
 		_, err := os.Lstat(path)
 		return err == nil
 	}
-	var below []string
-	for ; !exists(dir + "/.git"); dir = filepath.Dir(dir) {
-		if dir == filepath.Dir(dir) {
-			return nil
-		}
-		below = append(below, dir)
-	}
 	var s *scope
-	for _, child := range slices.Backward(below) {
-		prefix, name := filepath.Split(child)
-		s = w.enter(prefix, s, func(name string) bool { return exists(prefix + name) })
-		if s.ignores(child, name, true) {
+	// Above Top, or without one, rules only count inside a repository.
+	applies := false
+	for prefix, rest := "/", dir[1:]; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		belowTop := w.Top != "" && len(prefix) >= len(w.Top)
+		if applies = applies || belowTop || exists(prefix+".git"); applies {
+			s = w.enter(prefix, s, func(name string) bool { return exists(prefix + name) })
+		}
+		if name == ".git" || s.ignores(prefix+name, name, true) {
+			if belowTop {
+				return nil, false
+			}
 			s = nil
 		}
+		prefix += name + "/"
 	}
-	return s
+	return s, true
 }
 
 func holds(sorted []fs.DirEntry, name string) bool {

@@ -18,8 +18,12 @@ import (
 type Options struct {
 	// Skip, if set, leaves out a file or a whole directory.
 	Skip func(path string) bool
+	// Top, if set, is a directory above the root. The walk is then a part of
+	// the walk of Top: empty if that would not reach the root. Otherwise naming
+	// an ignored directory is taken as a request to see what is in it.
+	Top string
 	// Enter, if set, is called for each directory below the root that is
-	// neither ignored nor skipped, and says whether to go into it.
+	// neither ignored nor skipped, before it is read, and says whether to go in.
 	Enter func(path string) bool
 	// Ignored, if set, is told of each file or directory that an ignore file
 	// leaves out. An ignored directory is not entered.
@@ -36,14 +40,18 @@ type Options struct {
 // [fs.SkipAll] ends it quietly.
 func Files(ctx context.Context, root string, opts Options, visit func(path string, entry fs.DirEntry) error) error {
 	root = filepath.Clean(root)
+	w := &walker{Options: opts, visit: visit, global: sync.OnceValue(globalRules)}
+	ignores, ok := w.inherited(root)
+	if !ok {
+		return nil
+	}
 	entries, err := os.ReadDir(root)
 	if err != nil {
 		return err
 	}
-	w := &walker{Options: opts, visit: visit, global: sync.OnceValue(globalRules)}
 	w.group, ctx = errgroup.WithContext(ctx)
 	w.group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	w.group.Go(func() error { return w.entries(ctx, root, entries, w.inherited(root)) })
+	w.group.Go(func() error { return w.entries(ctx, root, entries, ignores) })
 	if err := w.group.Wait(); !w.stopped.Load() {
 		return err
 	}

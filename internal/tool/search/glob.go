@@ -1,0 +1,139 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"hx/internal/text"
+	"hx/internal/tool"
+)
+
+type globArgs struct {
+	Pattern string `json:"pattern"`
+	Path    string `json:"path,omitempty"`
+}
+
+func prepareGlob(env *tool.Env, args globArgs) (*tool.Call, error) {
+	if err := checkGlob(args.Pattern); err != nil {
+		return nil, err
+	}
+	// The walk starts at the pattern's fixed part, so that is what is judged.
+	base, pattern := doublestar.SplitPattern(strings.TrimSuffix(args.Pattern, "/"))
+	root := filepath.Join(env.Abs(args.Path), base)
+	if filepath.IsAbs(base) || base == "~" || strings.HasPrefix(base, "~/") {
+		root = env.Abs(base)
+	}
+	return &tool.Call{
+		Title:    Title(args.Pattern, args.Path),
+		Effects:  tool.Effects{Reads: []string{root}},
+		Parallel: true,
+		Run: func(ctx context.Context) (tool.Result, error) {
+			l, err := glob(ctx, env, root, pattern)
+			note := ""
+			if err == nil && len(l.Paths) == 0 && !strings.Contains(args.Pattern, "/") {
+				note = "[None at the top level; these match **/" + pattern + ".]"
+				l, err = glob(ctx, env, root, "**/"+pattern)
+			}
+			if errors.Is(err, fs.ErrNotExist) && base != "." {
+				l, err = &Listing{}, nil
+			}
+			if err != nil {
+				return tool.Result{}, err
+			}
+			return reportGlob(env, l, note), nil
+		},
+	}, nil
+}
+
+// Title describes a search for something in an optional place.
+func Title(what, where string) string {
+	if where == "" || where == "." {
+		return what
+	}
+	return what + " in " + where
+}
+
+func checkGlob(pattern string) error {
+	if pattern == "" || !doublestar.ValidatePattern(pattern) {
+		return fmt.Errorf("%q is not a glob: use *, ?, **, [a-z] and {a,b}, and close each bracket", pattern)
+	}
+	return nil
+}
+
+func glob(ctx context.Context, env *tool.Env, root, pattern string) (*Listing, error) {
+	f := filter{file: globMatcher(pattern), names: true}
+	if !strings.Contains(pattern, "**") {
+		f.dir = func(rel string) bool { return strings.Count(rel, "/") < strings.Count(pattern, "/") }
+	}
+	l, err := list(ctx, env, root, f)
+	if err == nil && len(l.Paths) == 1 && l.Paths[0] == l.root {
+		return nil, fmt.Errorf("%s is a file, not a directory", l.name)
+	}
+	return l, err
+}
+
+// globMatcher also reads brackets as themselves, for paths like app/[id]/page.tsx.
+func globMatcher(pattern string) func(rel string) bool {
+	literal := strings.NewReplacer(`\[`, `\[`, `\]`, `\]`, "[", `\[`, "]", `\]`).Replace(pattern)
+	suffix := strings.TrimPrefix(pattern[strings.LastIndexAny(pattern, `*?]}\`)+1:], "/")
+	return func(rel string) bool {
+		return strings.HasSuffix(rel, suffix) &&
+			(doublestar.MatchUnvalidated(pattern, rel) || literal != pattern && doublestar.MatchUnvalidated(literal, rel))
+	}
+}
+
+func reportGlob(env *tool.Env, l *Listing, note string) tool.Result {
+	report := NewReport(env.Cap)
+	for i, path := range l.Paths {
+		if !report.Add(l.Name(path)) {
+			note += fmt.Sprintf("[Showing %d of %d files. Narrow the pattern or path for the rest.]", i, len(l.Paths))
+			break
+		}
+	}
+	if len(l.Paths) == 0 {
+		note = "No files match."
+	}
+	return report.Result(l, text.Count(len(l.Paths), "file"), note)
+}
+
+// fileFilter reads Grep's glob: patterns apart by blanks or commas, of which
+// those that start with ! exclude. One without a slash matches the file's name,
+// and any other its path from the searched directory or from the project.
+func fileFilter(globs, dir string) (func(rel string) bool, error) {
+	type rule struct {
+		matches      func(string) bool
+		byName, drop bool
+	}
+	var rules []rule
+	byDefault := true
+	braces := strings.Contains(globs, "{")
+	for pattern := range strings.FieldsFuncSeq(globs, func(r rune) bool { return r == ' ' || r == ',' && !braces }) {
+		pattern, drop := strings.CutPrefix(pattern, "!")
+		if err := checkGlob(pattern); err != nil {
+			return nil, err
+		}
+		if strings.HasSuffix(pattern, "/") {
+			pattern = "**/" + pattern + "**"
+		}
+		rules = append(rules, rule{globMatcher(strings.TrimPrefix(pattern, "./")), !strings.Contains(pattern, "/"), drop})
+		byDefault = byDefault && drop
+	}
+	return func(rel string) bool {
+		keep := byDefault
+		for _, r := range rules {
+			if r.byName && r.matches(path.Base(rel)) || !r.byName && (r.matches(rel) || r.matches(path.Join(dir, rel))) {
+				if keep = !r.drop; r.drop {
+					break
+				}
+			}
+		}
+		return keep
+	}, nil
+}

@@ -1,0 +1,112 @@
+package protect
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The variables that name a program which git runs when it merely reads, and
+// those that do so when it fetches what a partial clone lacks.
+const (
+	readingPrograms = `core.fsmonitor core.alternaterefscommand diff.external diff.*.command diff.*.textconv
+		filter.*.clean filter.*.smudge filter.*.process merge.*.driver gpg.program gpg.*.program hook.*.command`
+	fetchingPrograms = `core.sshcommand core.askpass core.gitproxy credential.helper credential.*.helper
+		remote.*.uploadpack protocol.allow protocol.*.allow`
+)
+
+// GitProgram returns the name of something in the repository around dir that
+// can make even `git status` or `git diff` run a program, or "" if there is
+// nothing. The user's global configuration is their own, and does not count.
+func GitProgram(dir, home string) string {
+	for ; ; dir = filepath.Dir(dir) {
+		repo := Repository(dir)
+		if found := repo.program(dir, home, 0); found != "" {
+			return found
+		}
+		// A clone can carry a bare repository as ordinary files.
+		if exists(dir, "HEAD") {
+			if found := repositoryAt(dir).program(dir, home, 0); found != "" {
+				return found
+			}
+		}
+		// Git passes over a .git that is no repository, and so does this search.
+		valid := repo.GitDir != "" && exists(repo.GitDir, "HEAD") && exists(repo.CommonDir, "objects") && exists(repo.CommonDir, "refs")
+		if valid || dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+}
+
+func (r Repo) program(tree, home string, depth int) string {
+	if r.GitDir == "" {
+		return ""
+	}
+	c := r.config(home)
+	if c.unreadable || depth > 8 {
+		return "configuration that hx cannot read"
+	}
+	keys := strings.Fields(readingPrograms)
+	if c.values("remote.*.promisor") != nil || c.values("extensions.partialclone") != nil {
+		keys = append(keys, strings.Fields(fetchingPrograms)...)
+	}
+	for _, v := range c.variables {
+		if slices.Contains(keys, v.key) && v.value != "true" && v.value != "false" {
+			return v.key
+		}
+	}
+	for _, other := range c.values("core.worktree") {
+		tree = absolute(r.GitDir, other)
+	}
+	// Status refreshes the index, which has a hook, and enters each submodule.
+	for _, hooks := range append(c.values("core.hookspath"), filepath.Join(r.CommonDir, "hooks")) {
+		if exists(absolute(tree, expandHome(home, hooks)), "post-index-change") {
+			return "post-index-change hook"
+		}
+	}
+	submodules, ok := r.submodules()
+	if !ok {
+		return "index, which hx cannot read"
+	}
+	for _, name := range submodules {
+		sub := filepath.Join(tree, name)
+		if found := Repository(sub).program(sub, home, depth+1); found != "" {
+			return found
+		}
+	}
+	return ""
+}
+
+// submodules returns a superset of the submodules' paths. It searches the index
+// for their file mode, which is far quicker than decoding every entry.
+func (r Repo) submodules() (names []string, ok bool) {
+	files := []string{"index"}
+	entries, _ := os.ReadDir(r.GitDir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "sharedindex.") {
+			files = append(files, entry.Name())
+		}
+	}
+	for _, file := range files {
+		file = filepath.Join(r.GitDir, file)
+		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		index, _ := os.ReadFile(file)
+		compressed := bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x04"))
+		for found := true; found; {
+			if _, index, found = bytes.Cut(index, []byte{0, 0, 0xe0, 0}); found && compressed {
+				return nil, false
+			}
+			// Owner, group and size follow, then a hash and flags of two sizes each.
+			for _, at := range []int{34, 36, 46, 48} {
+				if name, _, ok := bytes.Cut(index[min(at, len(index)):], []byte{0}); ok && filepath.IsLocal(string(name)) && string(name) != "." {
+					names = append(names, string(name))
+				}
+			}
+		}
+	}
+	return names, true
+}

@@ -1,0 +1,113 @@
+// Package protect knows which files make code run later, outside any sandbox:
+// git's hooks and configuration, and the settings of hx and other agents. It
+// reads repositories itself and never starts git.
+package protect
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hx/internal/config"
+)
+
+// A Path is an absolute path that must not change without the user's consent.
+// It need not exist.
+type Path struct {
+	Name string
+	Dir  bool
+}
+
+// Paths returns the project's protected paths as they are now.
+func Paths(p config.Paths) []Path {
+	l := &list{home: p.User}
+	for _, dir := range []string{p.Dir, p.Root} {
+		l.add(true, dir, ".hx")
+		l.add(false, dir, ".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
+	}
+	if repo := Repository(p.Root); repo.GitDir != "" {
+		xdg := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(p.User, ".config"))
+		l.global = readConfig(p.User, filepath.Join(xdg, "git/config"), filepath.Join(p.User, ".gitconfig"))
+		l.repository(repo, p.Root)
+	}
+	return l.paths
+}
+
+type list struct {
+	home   string
+	global gitConfig
+	paths  []Path
+}
+
+func (l *list) add(dir bool, parent string, names ...string) {
+	for _, name := range names {
+		if path := (Path{absolute(parent, name), dir}); !slices.Contains(l.paths, path) {
+			l.paths = append(l.paths, path)
+		}
+	}
+}
+
+// repository adds the paths of a repository and its submodules. An empty tree
+// stands for the one that the repository's configuration names.
+func (l *list) repository(repo Repo, tree string) {
+	own := repo.config(l.home)
+	l.add(false, "", own.files...)
+	l.add(false, repo.GitDir, "commondir")
+	l.add(false, repo.CommonDir, "commondir", "config.worktree")
+	l.hooks(filepath.Join(repo.CommonDir, "hooks"))
+
+	if trees := own.values("core.worktree"); tree == "" && len(trees) > 0 {
+		tree = absolute(repo.GitDir, trees[len(trees)-1])
+	}
+	if tree != "" {
+		if info, err := os.Lstat(filepath.Join(tree, ".git")); err == nil && !info.IsDir() {
+			l.add(false, tree, ".git")
+		}
+		for _, name := range slices.Concat(l.global.values("core.hookspath"), own.values("core.hookspath")) {
+			if dir := absolute(tree, expandHome(l.home, name)); dir != os.DevNull && dir != tree {
+				l.hooks(dir)
+			}
+		}
+	}
+	worktrees, _ := os.ReadDir(filepath.Join(repo.CommonDir, "worktrees"))
+	for _, worktree := range worktrees {
+		l.add(false, filepath.Join(repo.CommonDir, "worktrees", worktree.Name()), "commondir", "gitdir", "config.worktree")
+	}
+	l.modules(filepath.Join(repo.CommonDir, "modules"))
+	if repo.GitDir != repo.CommonDir {
+		l.modules(filepath.Join(repo.GitDir, "modules"))
+	}
+}
+
+// hooks adds a directory of hooks, and the scripts that its links lead to.
+func (l *list) hooks(dir string) {
+	if filepath.Base(dir) == "_" { // husky's stubs run the scripts one level up
+		l.add(true, "", filepath.Dir(dir))
+	} else {
+		l.add(true, "", dir)
+	}
+	hooks, _ := os.ReadDir(dir)
+	for _, hook := range hooks {
+		if hook.Type() == os.ModeSymlink {
+			if target, err := filepath.EvalSymlinks(filepath.Join(dir, hook.Name())); err == nil && !strings.HasPrefix(target, "/dev/") {
+				l.add(false, "", target)
+			}
+		}
+	}
+}
+
+// modules finds the submodules' repositories, whose names may have slashes.
+func (l *list) modules(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		switch sub := filepath.Join(dir, entry.Name()); {
+		case !entry.IsDir():
+		case exists(sub, "HEAD"):
+			l.repository(Repo{sub, sub}, "")
+		default:
+			l.modules(sub)
+		}
+	}
+}

@@ -24,7 +24,7 @@ func (p *provider) Stream(ctx context.Context, req *llm.Request, emit func(llm.D
 	var reply *llm.Reply
 	var broken error
 	err := p.client.authorized(ctx, func(a access) (err error) {
-		if reply != nil { // what has been shown must not come twice
+		if reply != nil && len(reply.Message.Parts) > 0 { // what has been shown must not come twice
 			return broken
 		}
 		// The usage windows are read meanwhile, and never waited for.
@@ -70,7 +70,7 @@ func (p *provider) chat(ctx context.Context, a access, req *llm.Request, emit fu
 	for stream.Receive() {
 		reply.add(stream.Msg())
 	}
-	return reply.finish(p.model.ID, stream.Err())
+	return reply.finish(stream.Err())
 }
 
 // assign asks a router which model is to answer.

@@ -27,6 +27,9 @@ type call struct {
 }
 
 func (a *assembler) add(frame *devinpb.ChatResponse) {
+	if frame.Thinking == "" && frame.Text == "" && len(frame.Calls) == 0 {
+		a.emit(llm.TextDelta("")) // a sign of life, for the idle timeout
+	}
 	if frame.Thinking != "" {
 		a.thinking.WriteString(frame.Thinking)
 		a.emit(llm.ReasoningDelta(frame.Thinking))
@@ -65,11 +68,11 @@ func (a *assembler) addCall(fragment *devinpb.Call) {
 }
 
 // finish returns the reply, given how its stream ended.
-func (a *assembler) finish(model string, err error) (*llm.Reply, error) {
+func (a *assembler) finish(err error) (*llm.Reply, error) {
 	if err == nil && a.stop == devinpb.Stop_STOP_ERROR {
 		err = &llm.Error{Kind: llm.Transient, Message: "Devin: the model stopped with an error"}
 	}
-	message := &llm.Message{Role: llm.Assistant, Model: model}
+	message := &llm.Message{Role: llm.Assistant}
 	if a.thinking.Len() > 0 || a.seal.Signature != "" {
 		opaque, _ := json.Marshal(a.seal) // only strings and a bool
 		message.Parts = append(message.Parts, llm.Reasoning{Text: a.thinking.String(), Opaque: string(opaque)})
@@ -79,9 +82,6 @@ func (a *assembler) finish(model string, err error) (*llm.Reply, error) {
 	}
 	for _, c := range a.calls {
 		message.Parts = append(message.Parts, llm.ToolCall{ID: c.id, Name: c.name, Args: c.args})
-	}
-	if err != nil && message.Parts == nil {
-		return nil, err
 	}
 	reply := &llm.Reply{Message: message, Stop: llm.StopEnd, Usage: llm.Usage{
 		Input: int(a.usage.GetInput()), Output: int(a.usage.GetOutput()),

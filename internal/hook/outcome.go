@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -69,13 +70,16 @@ type reply struct {
 	Continue      *bool  `json:"continue"`
 	StopReason    string `json:"stopReason"`
 	SystemMessage string `json:"systemMessage"`
-	Decision      string `json:"decision"`
-	Reason        string `json:"reason"`
+	// SuppressOutput changes nothing, but marks the output as a reply.
+	SuppressOutput *bool  `json:"suppressOutput"`
+	Decision       string `json:"decision"`
+	Reason         string `json:"reason"`
 	specific
 	Nested specific `json:"hookSpecificOutput"`
 }
 
 type specific struct {
+	HookEventName            string          `json:"hookEventName"`
 	PermissionDecision       string          `json:"permissionDecision"`
 	PermissionDecisionReason string          `json:"permissionDecisionReason"`
 	UpdatedInput             json.RawMessage `json:"updatedInput"`
@@ -92,23 +96,37 @@ func clip(s string) string {
 	return s
 }
 
+// parseReply finds the JSON in a hook's output, after any lines of logging. If
+// there is none, the output is context where plain allows it. After a field of
+// the wrong type the others still hold, a denial included.
+func parseReply(stdout []byte, plain bool) (r reply, err error) {
+	stdout = bytes.TrimSpace(bytes.TrimPrefix(stdout, []byte("\ufeff")))
+	if bytes.HasPrefix(stdout, []byte("{")) {
+		err = json.Unmarshal(stdout, &r)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field == "continue" {
+			r.Continue = nil
+		}
+		return r, fmt.Errorf("%s cannot be a JSON %s", mismatch.Field, mismatch.Value)
+	}
+	if i := bytes.LastIndex(stdout, []byte("\n{")); i >= 0 && reflect.ValueOf(r).IsZero() && json.Valid(stdout[i:]) {
+		r, err = parseReply(stdout[i:], false)
+	}
+	if plain && reflect.ValueOf(r).IsZero() && string(stdout) != "{}" {
+		r.AdditionalContext, err = string(stdout), nil
+	}
+	return r, err
+}
+
 // interpret reads a finished hook's answer. name is how notices refer to it.
 func interpret(event Event, name string, code int, stdout, stderr []byte) Outcome {
 	var o Outcome
 	notify := func(s string) { o.Notices = appendNew(o.Notices, text.Inert(clip(s))) }
 
-	var r reply
-	stdout = bytes.TrimSpace(bytes.TrimPrefix(stdout, []byte("\ufeff")))
-	if bytes.HasPrefix(stdout, []byte("{")) {
-		// After a field of the wrong type the others still hold, a denial included.
-		if err := json.Unmarshal(stdout, &r); err != nil {
-			if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				err = fmt.Errorf("%s cannot be a JSON %s", mismatch.Field, mismatch.Value)
-			}
-			notify(fmt.Sprintf("%s printed faulty JSON: %v", name, err))
-		}
-	} else if code == 0 && (event == UserPromptSubmit || event == SessionStart) {
-		r.AdditionalContext = string(stdout)
+	r, err := parseReply(stdout, code == 0 && (event == UserPromptSubmit || event == SessionStart))
+	if err != nil {
+		notify(fmt.Sprintf("%s printed faulty JSON: %v", name, err))
 	}
 	o.Context = appendNew(nil, clip(r.AdditionalContext), clip(r.Nested.AdditionalContext))
 	notify(r.SystemMessage)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -68,10 +67,10 @@ var (
 func (c *Command) Expand(ctx context.Context, args string, gate Gate) (string, error) {
 	arguments := newArguments(args, c.body)
 	var prompt strings.Builder
-	var files []string
+	var written strings.Builder // the prompt without the commands' output
 	prose := func(s string) {
 		prompt.WriteString(s)
-		files = c.mentions(files, s)
+		written.WriteString(s + "\n")
 	}
 
 	prompt.WriteString(c.preface)
@@ -91,7 +90,7 @@ func (c *Command) Expand(ctx context.Context, args string, gate Gate) (string, e
 		prose("\n\nARGUMENTS: " + args)
 	}
 
-	for _, path := range files {
+	for _, path := range Mentions(c.dir, c.home, written.String()) {
 		content, err := gate.Read(ctx, path)
 		if err != nil {
 			return "", fmt.Errorf("/%s: %s: %w", c.Name, path, err)
@@ -101,14 +100,24 @@ func (c *Command) Expand(ctx context.Context, args string, gate Gate) (string, e
 	return prompt.String(), nil
 }
 
-// mentions appends the files that s names with @. Other words that start with
-// one, such as @param, are left alone.
-func (c *Command) mentions(files []string, s string) []string {
+// Mentions returns the files that s names after an @, as absolute paths. Other
+// words that start with one, such as @param, are left alone.
+func Mentions(dir, home, s string) []string {
+	if !strings.Contains(s, "@") {
+		return nil
+	}
+	var files []string
+	tried := map[string]bool{}
 	for _, m := range mention().FindAllStringSubmatch(s, -1) {
 		for _, name := range []string{strings.Trim(m[1], `"`), strings.TrimRight(m[1], ".,;:!?)")} {
-			path := fspath.Abs(c.dir, c.home, name)
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !slices.Contains(files, path) {
+			path := fspath.Abs(dir, home, name)
+			if tried[path] {
+				continue
+			}
+			tried[path] = true
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 				files = append(files, path)
+				break
 			}
 		}
 	}

@@ -77,6 +77,11 @@ func (d document) value(key string) any {
 	if isPlain(raw) && !strings.Contains(raw, " #") {
 		return raw
 	}
+	if quote := raw[:1]; quote == `"` || quote == "'" {
+		if inner, ok := strings.CutSuffix(raw[1:], quote); ok && !strings.ContainsAny(inner, quote+`\`) {
+			return inner
+		}
+	}
 	var decoded struct{ Value any }
 	if err := yaml.Unmarshal([]byte("value: "+d.fields[fieldKey(key)]), &decoded); err != nil {
 		return raw

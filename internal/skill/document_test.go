@@ -1,0 +1,25 @@
+package skill
+
+import (
+	"context"
+	"strings"
+	"testing"
+)
+
+func FuzzDocument(f *testing.F) {
+	f.Add("---\nname: a\ndescription: >\n  b\ntools: [Read, Bash(x,y)]\n---\n$0 !`echo \"$(x $1)\"` \\$ARGUMENTS[2]", `a "b c"`)
+	f.Add("---\n'description': \"a\\\n- b\n---", "'")
+	f.Fuzz(func(t *testing.T, content, args string) {
+		d, err := parse(content)
+		if err != nil {
+			return
+		}
+		if a := newAgent(d); strings.ContainsAny(a.Name+a.Description, "\n\x1b") {
+			t.Errorf("%+v would break a line of the index", a)
+		}
+		quiet := func(context.Context, string) (string, error) { return "", nil }
+		if _, err := (&Command{body: d.body, dir: t.TempDir()}).Expand(t.Context(), args, Gate{quiet, quiet}); err != nil {
+			t.Error(err)
+		}
+	})
+}

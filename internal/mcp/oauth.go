@@ -67,7 +67,9 @@ func Login(ctx context.Context, cfg *config.Config, name string, opts LoginOptio
 	var resource string
 	settings := &sdkauth.AuthorizationCodeHandlerConfig{
 		RedirectURL: callback.URL, Client: httpx.Client(), RequestRefreshToken: true, AcceptUnadvertisedIss: true,
-		ScopeFilter: func(named []string) []string { return slices.Compact(slices.Sorted(slices.Values(append(more, named...)))) },
+		ScopeFilter: func(named []string) []string {
+			return slices.Compact(slices.Sorted(slices.Values(append(more, named...))))
+		},
 		AuthorizationCodeFetcher: func(ctx context.Context, args *sdkauth.AuthorizationArgs) (*sdkauth.AuthorizationResult, error) {
 			if page, err := url.Parse(args.URL); err == nil {
 				resource = page.Query().Get("resource")

@@ -1,0 +1,71 @@
+package cmdline
+
+import (
+	"slices"
+	"strings"
+)
+
+// args are a program's arguments, sorted as getopt would.
+type args struct {
+	all, operands []string
+	flags         []flag
+}
+
+// A flag is one option, with the whole argument that it is part of.
+type flag struct{ name, value, arg string }
+
+func parseArgs(all []string, valued string) args {
+	a := args{all: all}
+	for i := 0; i < len(all); i++ {
+		arg := all[i]
+		var f flag
+		switch {
+		case arg == "--":
+			a.operands = append(a.operands, all[i+1:]...)
+			return a
+		case !option(arg):
+			a.operands = append(a.operands, arg)
+			continue
+		case arg[1] == '-':
+			f.name, f.value, _ = strings.Cut(arg, "=")
+		default:
+			rest := arg[1:]
+			for ; len(rest) > 1 && !listed(valued, "-"+rest[:1]); rest = rest[1:] {
+				a.flags = append(a.flags, flag{name: "-" + rest[:1], arg: arg})
+			}
+			f.name, f.value = "-"+rest[:1], rest[1:]
+		}
+		if f.arg = arg; f.value == "" && !strings.HasSuffix(arg, "=") && listed(valued, f.name) && i+1 < len(all) {
+			i++
+			f.value = all[i]
+		}
+		a.flags = append(a.flags, f)
+	}
+	return a
+}
+
+// is reports whether the option is one of those listed. Programs accept any
+// prefix of a long one.
+func (f flag) is(list string) bool {
+	for name := range strings.FieldsSeq(list) {
+		if name == f.name || len(f.name) > 2 && strings.HasPrefix(name, f.name) {
+			return true
+		}
+	}
+	return false
+}
+
+func (a args) has(list string) bool {
+	return slices.ContainsFunc(a.flags, func(f flag) bool { return f.is(list) })
+}
+
+// values returns the values of the listed options, spelled out in full.
+func (a args) values(list string) []string {
+	var values []string
+	for _, f := range a.flags {
+		if listed(list, f.name) {
+			values = append(values, f.value)
+		}
+	}
+	return values
+}

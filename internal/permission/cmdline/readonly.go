@@ -1,0 +1,187 @@
+package cmdline
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A reader describes a program that changes nothing and runs nothing, unless it
+// is given certain arguments.
+type reader struct {
+	// unsafe lists the options that spoil that; or only lists all that do not.
+	unsafe, only string
+	// valued lists options that take a value, where that matters.
+	valued string
+	// text means that the operands are not files, and blind that no argument
+	// can make it show a file's content, so that unknown ones do no harm.
+	text, blind bool
+	// script means that the first operand is a pattern or program, not a file.
+	script bool
+	check  func(args) bool
+}
+
+const (
+	grepValued = `-e -f -m -A -B -C -d -D --regexp --file --max-count --after-context --before-context --context
+		--include --exclude --exclude-dir --directories`
+	rgValued = `-e -f -m -A -B -C -g -t -T -r -j -M -d -E --regexp --file --max-count --after-context --before-context --context
+		--glob --iglob --type --type-not --replace --max-depth --max-columns --sort --color`
+	gitUnsafe = "--output --ext-diff --textconv --filters --show-signature --help --no-index"
+	refFlags  = "-l --list -a --all -r --remotes -v --verbose -n --show-current --contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color"
+	refValued = "--contains --no-contains --merged --no-merged --points-at --sort --format"
+)
+
+// readers is keyed by a program's name, or its name and subcommand.
+var readers = sync.OnceValue(func() map[string]reader {
+	table := map[string]reader{
+		"echo,true,false,:,pwd,sleep,seq,expr,tr,basename,dirname,exit,break,continue": {text: true, blind: true},
+		"which,whereis,type,whoami,id,groups,uname,arch,nproc,uptime,free,printenv":    {text: true, blind: true},
+		"ls,stat,realpath,readlink,df,cd,pushd,popd":                                   {blind: true},
+		"cat,head,tail,tac,nl,cut,paste,join,comm,cmp,rev,fold,column,od,hexdump":      {},
+		"strings,cksum,md5sum,sha1sum,sha256sum,sha512sum,shasum,diff":                 {},
+
+		"wc,du":    {unsafe: "--files0-from"},
+		"base64":   {unsafe: "-o --output"},
+		"file":     {unsafe: "-C --compile -z -Z --uncompress -p --preserve-date"},
+		"sort":     {unsafe: "-o --output --compress-program --files0-from -T --temporary-directory", valued: "-k -t"},
+		"tree":     {unsafe: "-o -R"},
+		"uniq":     {valued: "-f -s -w", check: operands(1)},
+		"xxd":      {only: "-l -s -c -g -p -u -b -i", valued: "-l -s -c -g", check: operands(1)},
+		"test,[":   {unsafe: "-v -R"},
+		"printf":   {text: true, blind: true, check: printsOnly},
+		"date":     {text: true, only: "-u -d -r -R -I --utc --date --iso-8601", valued: "-d -r -I --date", check: formatsOnly},
+		"hostname": {text: true, only: "-s -f -i -I", check: operands(0)},
+		"env,wait": {text: true, only: "-0", check: operands(0)},
+		"command":  {text: true, only: "-v -V", check: func(a args) bool { return len(a.all) > 0 && listed("-v -V", a.all[0]) }},
+		"set":      {text: true, only: "-e -u -x -o", check: each("pipefail errexit nounset +e +x")},
+		"read":     {text: true, only: "-r", check: func(a args) bool { return !slices.ContainsFunc(a.operands, not(private)) }},
+		"ps":       {text: true, only: "-e -f -A -a -x -u -w -p -o --sort", valued: "-p -o", check: each("aux ax auxww")},
+		"pgrep":    {text: true, only: "-a -f -l -x"},
+
+		"grep,egrep,fgrep": {script: true, unsafe: "-R -S --dereference-recursive", valued: grepValued},
+		"rg":               {script: true, unsafe: "--pre --hostname-bin -z --search-zip -L --follow", valued: rgValued},
+		"fd,fdfind":        {script: true, unsafe: "-x -X --exec --exec-batch -l --list-details", valued: "-e -t -d -E"},
+		"find":             {check: findsOnly},
+		"jq":               {script: true, unsafe: "-f --from-file"},
+		"sed":              {script: true, only: "-n -E -r -e -s -z --quiet", valued: "-e", check: sedPrints},
+		"awk,gawk,mawk":    {script: true, only: "-F -v", valued: "-F -v", check: awkPrints},
+		"gofmt":            {only: "-l -s -e"},
+
+		"go version,go env": {text: true, only: "-json"},
+		"go doc,go list":    {only: "-all -src -short -u -m -json -f -deps -e -test", valued: "-f"},
+		"node,python,python3,ruby,java,gcc,clang,make,cmake,npm,uv,docker,bash,git": {
+			check: func(a args) bool { return len(a.all) == 1 && a.all[0] == "--version" },
+		},
+
+		"git status,git diff,git log,git show,git blame,git shortlog,git describe,git diff-tree,git cat-file":       {unsafe: gitUnsafe},
+		"git ls-files,git ls-tree,git rev-parse,git rev-list,git merge-base,git name-rev,git for-each-ref":          {unsafe: gitUnsafe},
+		"git show-ref,git check-ignore,git count-objects,git version,git stash list,git stash show,git reflog show": {unsafe: gitUnsafe},
+		"git worktree list,git remote get-url": {unsafe: gitUnsafe},
+
+		"git grep":           {script: true, unsafe: gitUnsafe + " -O --open-files-in-pager", valued: grepValued},
+		"git branch,git tag": {text: true, only: refFlags, valued: refValued, check: func(a args) bool { return len(a.operands) == 0 || a.has("-l --list") }},
+		"git remote":         {text: true, only: "-v --verbose", check: operands(0)},
+		"git reflog":         {text: true, unsafe: gitUnsafe, valued: "-n", check: each("HEAD")},
+		"git config":         {text: true, only: "-l --list --get --get-all --get-regexp --global --local --show-origin", check: getsConfig},
+	}
+	byName := map[string]reader{}
+	for names, r := range table {
+		for name := range strings.SplitSeq(names, ",") {
+			byName[name] = r
+		}
+	}
+	return byName
+})
+
+// accepts reports whether the program stays read-only with these arguments.
+func (r reader) accepts(a args) bool {
+	if !r.blind && slices.ContainsFunc(a.all, not(Known)) {
+		return false
+	}
+	// What looks like an unsafe option counts wherever it stands, in case the
+	// program reads its arguments otherwise than parseArgs does.
+	for _, arg := range a.all {
+		if r.unsafe != "" && option(arg) && parseArgs([]string{arg}, r.valued).has(r.unsafe) {
+			return false
+		}
+	}
+	if r.only != "" && slices.ContainsFunc(a.flags, func(f flag) bool { return !listed(r.only, f.name) && !listed(r.only, f.arg) }) {
+		return false
+	}
+	return r.check == nil || r.check(a)
+}
+
+func not(f func(string) bool) func(string) bool { return func(s string) bool { return !f(s) } }
+
+func operands(most int) func(args) bool {
+	// Where options end at the first operand, all that follows it are operands.
+	return func(a args) bool {
+		return len(a.operands) <= most && (len(a.operands) == 0 || a.all[len(a.all)-1] == a.operands[len(a.operands)-1])
+	}
+}
+
+func each(allowed string) func(args) bool {
+	return func(a args) bool {
+		return !slices.ContainsFunc(a.operands, func(operand string) bool { return !listed(allowed, operand) })
+	}
+}
+
+func formatsOnly(a args) bool {
+	return !slices.ContainsFunc(a.operands, func(operand string) bool { return !strings.HasPrefix(operand, "+") })
+}
+
+func getsConfig(a args) bool {
+	return len(a.operands) == 0 || len(a.operands) == 1 && (strings.Contains(a.operands[0], ".") || a.has("--get-regexp")) && operands(1)(a)
+}
+
+var assigningFormat = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[^a-zA-Z%]*[hjlLtz]*n`) })
+
+// printsOnly refuses -v and %n, which assign variables.
+func printsOnly(a args) bool {
+	format := slices.DeleteFunc(slices.Clone(a.all), func(arg string) bool { return arg == "--" })
+	return len(format) > 0 && Known(format[0]) && !strings.HasPrefix(format[0], "-v") &&
+		!assigningFormat().MatchString(strings.ReplaceAll(format[0], `\n`, ""))
+}
+
+func findsOnly(a args) bool {
+	return !slices.ContainsFunc(a.all, func(arg string) bool {
+		return listed("-exec -execdir -ok -okdir -delete -fls -fprint -fprint0 -fprintf -files0-from", arg)
+	})
+}
+
+// printingScript matches the sed scripts made of addresses, p, d, q, = and s
+// without its e and w flags. No delimiter may stand in brackets, where seds differ.
+var printingScript = sync.OnceValue(func() *regexp.Regexp {
+	pattern := func(d string) string {
+		return `(?:[^` + d + `\\\[\n]|\\.|\[\^?(?:[^` + d + `\\\[\]\n^]|\[:\w+:\])(?:[^` + d + `\\\[\]\n]|\[:\w+:\])*\])*`
+	}
+	address := `(?:[+~]?\d+|\$|/` + pattern("/") + `/I?)`
+	commands := `[pdq={}]`
+	for _, d := range []string{"/", `\|`, "#"} {
+		commands += `|s` + d + pattern(d) + d + `(?:[^` + d + `\\\n]|\\.)*` + d + `[gipI\d]*`
+	}
+	return regexp.MustCompile(`^(?:[ ;]*(?:` + address + `(?:,` + address + `)?)? *!?(?:` + commands + `))*[ ;]*$`)
+})
+
+func sedPrints(a args) bool {
+	scripts := a.values("-e")
+	if len(a.operands) > 0 && (len(scripts) == 0 || !option(a.all[0])) {
+		scripts = append(scripts, a.operands[0])
+	}
+	return !slices.ContainsFunc(scripts, func(script string) bool {
+		// The commonest, 10,20p, does not need the expression compiled.
+		return strings.Trim(script, "0123456789,;$p") != "" && !printingScript().MatchString(script)
+	})
+}
+
+// awkPrints refuses whatever could start a command, or open another file.
+func awkPrints(a args) bool {
+	if len(a.operands) == 0 {
+		return false
+	}
+	script := strings.ReplaceAll(a.operands[0], "||", "")
+	_, printed, _ := strings.Cut(script, "print")
+	return !strings.Contains(printed, ">") && !slices.ContainsFunc([]string{"system", "getline", "ARGV", "SYMTAB", "|", "@", "\\\n", "/inet"},
+		func(word string) bool { return strings.Contains(script+" "+strings.Join(a.operands[1:], " "), word) })
+}

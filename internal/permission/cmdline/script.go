@@ -1,0 +1,151 @@
+// Package cmdline works out what a shell command line will run and which files
+// it names, without running any of it. Where it cannot be sure, it says so.
+package cmdline
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Unknown stands, in a word or a path, for text that is known only at run time.
+const Unknown = "\uFFFC"
+
+// Known reports whether s is free of [Unknown] text.
+func Known(s string) bool { return !strings.Contains(s, Unknown) }
+
+// Limits past which a line is doubted instead of followed.
+const (
+	maxLength = 256 << 10
+	maxSteps  = 100_000 // statements, words and directory entries
+	maxDirs   = 8
+)
+
+// A Script is what one command line does.
+type Script struct {
+	Parts []Part
+	Files []File
+	// Repositories are the directories in which a read-only part runs git.
+	Repositories []string
+	// Irreversible names a part that deletes ignored files.
+	Irreversible string
+	// Doubt says why the line may run something that Parts leaves out.
+	Doubt string
+}
+
+// A Part is one program and its arguments, with wrappers taken off.
+type Part struct {
+	// Variables are the assignments before it, except harmless ones.
+	Variables []Word
+	Words     []Word
+	// Dirs are the directories in which it may start.
+	Dirs     []string
+	ReadOnly bool
+	// Implied marks another reading of a part: the wrapper around it, or what it
+	// seems to run in turn. It can be refused, but needs no permission of its own.
+	Implied bool
+}
+
+// A Word is one argument as the program gets it.
+type Word struct {
+	Text string
+	// Source is how it was typed. Of the words that one pattern expands to,
+	// only the first has it.
+	Source string
+}
+
+// Text returns the part as the program gets it.
+func (p Part) Text() string { return strings.Join(texts(slices.Concat(p.Variables, p.Words)), " ") }
+
+// Source returns the part as it was typed.
+func (p Part) Source() string {
+	var typed []string
+	for _, word := range slices.Concat(p.Variables, p.Words) {
+		if word.Source != "" {
+			typed = append(typed, word.Source)
+		}
+	}
+	return strings.Join(typed, " ")
+}
+
+// Plain returns the part without its variables and its program's directory.
+func (p Part) Plain() string {
+	words := texts(p.Words)
+	if len(words) > 0 {
+		words[0] = program(words[0])
+	}
+	return strings.Join(words, " ")
+}
+
+// program returns the name that a command has in any directory, on a file
+// system that ignores letter case.
+func program(name string) string { return strings.ToLower(path.Base(name)) }
+
+func texts(words []Word) []string {
+	all := make([]string, len(words))
+	for i, word := range words {
+		all[i] = word.Text
+	}
+	return all
+}
+
+// A File is a path that a line names.
+type File struct {
+	// Path is absolute but not clean, as .. may follow a link.
+	Path string
+	Use  Use
+	// Filter narrows a Search.
+	Filter Filter
+}
+
+// Use is what a line does with a [File].
+type Use int
+
+// The uses.
+const (
+	Mention  Use = iota // an argument that may be a path
+	Read                // opened or listed
+	Search              // read, with everything below it
+	Write               // changed by a program
+	Remove              // deleted or moved, with everything below it
+	Redirect            // written by the shell
+)
+
+// A Filter holds the patterns with which a search picks names.
+type Filter struct {
+	Include, Exclude, ExcludeDirs []string
+	SkipHidden                    bool
+}
+
+// Skips reports whether the search passes over a file or directory.
+func (f Filter) Skips(name string, dir bool) bool {
+	matches := func(pattern string) bool {
+		ok, _ := path.Match(pattern, name)
+		return ok
+	}
+	switch {
+	case f.SkipHidden && strings.HasPrefix(name, "."):
+		return true
+	case dir:
+		return slices.ContainsFunc(f.ExcludeDirs, matches)
+	case len(f.Include) > 0:
+		return !slices.ContainsFunc(f.Include, matches)
+	}
+	return slices.ContainsFunc(f.Exclude, matches)
+}
+
+// Analyze reads a bash command line that starts in dir. Variables holds the
+// values that can be relied on, such as HOME. Patterns are expanded against the
+// file system as it is now.
+func Analyze(line, dir string, variables map[string]string) Script {
+	a := newAnalyzer(dir, variables)
+	a.line(line, bash)
+	if a.stale() {
+		a = newAnalyzer(dir, nil)
+		a.line(line, bash)
+	}
+	if a.evaluates && a.quotesCode {
+		a.doubt("it may evaluate quoted text as a command")
+	}
+	return a.Script
+}

@@ -1,0 +1,386 @@
+package cmdline
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	bash       = syntax.LangBash
+	unknownDir = "/" + Unknown
+)
+
+// An analyzer follows a line's syntax tree in the order in which it would run.
+type analyzer struct {
+	Script
+	source string
+	steps  int
+	// dirs are the directories that the shell may be in by now.
+	dirs []string
+	// variables have known values; it is nil when none can be relied on.
+	variables map[string]string
+	// used and assigned are sets of variables' names. Unknown stands for any.
+	used, assigned map[string]bool
+
+	// inherited are the assignments that an enclosing wrapper passes on, and
+	// implied is set inside a guess at what a program runs.
+	inherited []Word
+	implied   bool
+	// Bash runs commands that are quoted inside a value which it evaluates.
+	evaluates, quotesCode bool
+}
+
+func newAnalyzer(dir string, variables map[string]string) *analyzer {
+	return &analyzer{dirs: []string{dir}, variables: maps.Clone(variables), used: map[string]bool{}, assigned: map[string]bool{}}
+}
+
+// stale reports whether the line may change a variable whose value was used.
+func (a *analyzer) stale() bool {
+	for name := range a.used {
+		if a.assigned[name] || a.assigned[Unknown] || a.assigned["IFS"] {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *analyzer) doubt(why string) { a.Doubt = cmp.Or(a.Doubt, why) }
+
+// spend counts work, and reports whether there is room for it.
+func (a *analyzer) spend(steps int) bool {
+	if a.steps += steps; a.steps > maxSteps {
+		a.doubt("it is too large to check")
+	}
+	return a.steps <= maxSteps
+}
+
+func (a *analyzer) text(node syntax.Node) string {
+	end := min(int(node.End().Offset()), len(a.source))
+	return a.source[min(int(node.Pos().Offset()), end):end]
+}
+
+// line follows a command line: the outermost, or one that is an argument.
+func (a *analyzer) line(source string, language syntax.LangVariant) {
+	// The parser takes a carriage return for a blank and drops NUL; bash does not.
+	if strings.ContainsAny(source, "\r\x00") {
+		a.doubt("it holds control characters")
+	}
+	if len(source) > maxLength || !a.spend(len(source)/16) {
+		a.doubt("it is too large to check")
+		return
+	}
+	file, err := syntax.NewParser(syntax.Variant(language)).Parse(strings.NewReader(source), "")
+	if err != nil {
+		a.doubt("it does not parse (" + err.Error() + ")")
+		return
+	}
+	defer func(outer string) { a.source = outer }(a.source)
+	a.source = source
+	a.statements(file.Stmts)
+}
+
+func (a *analyzer) statements(list []*syntax.Stmt) {
+	for _, s := range list {
+		a.statement(s)
+	}
+}
+
+// aside runs f as a subshell would: its changes of directory do not last.
+func (a *analyzer) aside(f func()) {
+	dirs := a.dirs
+	f()
+	a.dirs = dirs
+}
+
+// statement returns the directories that the shell may be in if s succeeds.
+func (a *analyzer) statement(s *syntax.Stmt) []string {
+	if !a.spend(1) {
+		return a.dirs
+	}
+	before := a.dirs
+	input := a.redirects(s.Redirs)
+	var success []string
+	switch cmd := s.Cmd.(type) {
+	case nil:
+	case *syntax.CallExpr:
+		success = a.call(cmd, input)
+	case *syntax.BinaryCmd:
+		success = a.binary(cmd)
+	case *syntax.Subshell:
+		a.aside(func() { a.statements(cmd.Stmts) })
+	case *syntax.ForClause:
+		a.loop(func() { a.forLoop(cmd) })
+	case *syntax.WhileClause:
+		a.loop(func() { a.scan(cmd) })
+	case *syntax.FuncDecl:
+		// It may be called from anywhere, and may call itself without end.
+		a.opaque(cmd)
+		a.assigned[Unknown] = true
+		a.dirs = union(a.dirs, unknownDir)
+		a.statement(cmd.Body)
+	case *syntax.DeclClause:
+		a.declaration(cmd)
+	default:
+		a.scan(cmd)
+	}
+	// Any statement may fail or be skipped.
+	a.dirs = union(before, slices.Concat(a.dirs, success)...)
+	if success == nil || s.Negated || s.Background {
+		return a.dirs
+	}
+	return success
+}
+
+func union(dirs []string, more ...string) []string {
+	for _, dir := range more {
+		if len(dirs) >= maxDirs && !slices.Contains(dirs, dir) {
+			dir = unknownDir
+		}
+		if !slices.Contains(dirs, dir) {
+			dirs = append(slices.Clip(dirs), dir)
+		}
+	}
+	return dirs
+}
+
+func (a *analyzer) binary(cmd *syntax.BinaryCmd) (success []string) {
+	switch cmd.Op {
+	case syntax.AndStmt:
+		first := a.statement(cmd.X)
+		after := a.dirs
+		a.dirs = first
+		success = a.statement(cmd.Y)
+		a.dirs = union(after, a.dirs...)
+	case syntax.OrStmt:
+		a.statement(cmd.X)
+		a.statement(cmd.Y)
+	default:
+		a.aside(func() { a.statement(cmd.X) })
+		a.aside(func() { a.statement(cmd.Y) })
+	}
+	return success
+}
+
+// loop follows a body that repeats. One that moves may start anywhere next time.
+func (a *analyzer) loop(body func()) {
+	before := a.dirs
+	body()
+	if len(a.dirs) > len(before) {
+		a.dirs = union(a.dirs, unknownDir)
+		body()
+	}
+}
+
+// forLoop follows the body once for each value, if all of them are known.
+func (a *analyzer) forLoop(cmd *syntax.ForClause) {
+	const maxValues = 200
+	iter, ok := cmd.Loop.(*syntax.WordIter)
+	if !ok {
+		a.scan(cmd)
+		return
+	}
+	name := iter.Name.Value
+	if !private(name) {
+		a.opaque(iter)
+	}
+	values := texts(a.words(iter.Items))
+	_, shadows := a.variables[name]
+	if a.variables == nil || shadows || cmd.Select || len(values) == 0 || len(values) > maxValues || !Known(strings.Join(values, "")) {
+		a.assigned[name] = true
+		a.statements(cmd.Do)
+		return
+	}
+	for _, value := range values {
+		a.variables[name] = value
+		a.statements(cmd.Do)
+	}
+	delete(a.variables, name)
+}
+
+// opaque records syntax that has effects but no program, as a part.
+func (a *analyzer) opaque(node syntax.Node) {
+	a.add(Part{Words: []Word{{a.text(node), a.text(node)}}})
+}
+
+func (a *analyzer) add(part Part) {
+	part.Dirs, part.Implied = a.dirs, part.Implied || a.implied
+	a.spend(len(part.Words) / 4)
+	a.Parts = append(a.Parts, part)
+}
+
+func (a *analyzer) declaration(cmd *syntax.DeclClause) {
+	words := []Word{{cmd.Variant.Value, cmd.Variant.Value}}
+	harmlessAll := cmd.Variant.Value == "export" && len(cmd.Args) > 0
+	for _, arg := range cmd.Args {
+		if arg.Name == nil {
+			a.evaluates, a.assigned[Unknown], harmlessAll = true, true, false
+			words = append(words, a.words([]*syntax.Word{arg.Value})...)
+			continue
+		}
+		words = append(words, a.assignment(arg))
+		harmlessAll = harmlessAll && harmless(arg.Name.Value)
+	}
+	a.add(Part{Words: words, ReadOnly: harmlessAll})
+}
+
+// scan finds the statements, substitutions and evaluations anywhere in a node.
+func (a *analyzer) scan(root syntax.Node) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Stmt:
+			a.statement(node)
+			return false
+		case *syntax.CmdSubst:
+			if node.Backquotes && strings.Contains(a.text(node), `\`) {
+				a.doubt("it has escapes inside backquotes")
+			}
+			a.aside(func() { a.statements(node.Stmts) })
+			return false
+		case *syntax.ProcSubst:
+			a.aside(func() { a.statements(node.Stmts) })
+			return false
+		case *syntax.ExtGlob:
+			a.doubt("it has an extended pattern")
+		case *syntax.SglQuoted:
+			a.noteCode(node.Value)
+		case *syntax.CoprocClause:
+			a.opaque(node)
+		default:
+			if a.evaluated(node) {
+				a.evaluates, a.assigned[Unknown] = true, true
+				a.opaque(node)
+			}
+		}
+		return true
+	})
+}
+
+func (a *analyzer) noteCode(text string) {
+	a.quotesCode = a.quotesCode || strings.Contains(text, "$(") || strings.Contains(text, "`")
+}
+
+// evaluated reports whether bash treats some value in node as an expression,
+// which can assign variables and run commands.
+func (a *analyzer) evaluated(node syntax.Node) bool {
+	variable := func(nodes ...syntax.Node) bool {
+		return slices.ContainsFunc(nodes, func(node syntax.Node) bool {
+			return node != nil && strings.Trim(strings.NewReplacer("$?", "", "$#", "").Replace(a.text(node)), "0123456789+-*/%()<>=!@ ") != ""
+		})
+	}
+	switch node := node.(type) {
+	case *syntax.ArithmExp:
+		return variable(node.X)
+	case *syntax.ArithmCmd:
+		return variable(node.X)
+	case *syntax.LetClause, *syntax.CStyleLoop:
+		return true
+	case *syntax.ArrayElem:
+		return variable(node.Index)
+	case *syntax.Assign:
+		return variable(node.Index)
+	case *syntax.UnaryTest:
+		return node.Op == syntax.TsVarSet || node.Op == syntax.TsRefVar
+	case *syntax.BinaryTest:
+		return slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, node.Op.String()) && variable(node.X, node.Y)
+	case *syntax.ParamExp:
+		// Single quotes do not always quote inside braces.
+		return node.Excl || variable(node.Index) || strings.Contains(a.text(node), "'") ||
+			node.Slice != nil && variable(node.Slice.Offset, node.Slice.Length) ||
+			node.Exp != nil && slices.Contains([]string{"@", "=", ":="}, node.Exp.Op.String())
+	}
+	return false
+}
+
+// redirects records the files that a statement opens, and returns the text of
+// its standard input if that is a here-document, or else Unknown.
+func (a *analyzer) redirects(list []*syntax.Redirect) (input string) {
+	input = Unknown
+	for _, r := range list {
+		if r.N != nil && !number(r.N.Value) {
+			a.evaluates, a.assigned[Unknown] = true, true
+			a.opaque(r) // {name}> assigns a variable
+		}
+		text := Unknown
+		switch r.Op {
+		case syntax.Hdoc, syntax.DashHdoc:
+			text = a.document(r)
+		case syntax.WordHdoc:
+			text = a.value(r.Word)
+		default:
+			a.redirect(r)
+		}
+		if r.N == nil && strings.HasPrefix(r.Op.String(), "<") {
+			input = text
+		} else if r.N != nil && r.N.Value == "0" {
+			input = Unknown
+		}
+	}
+	return input
+}
+
+func (a *analyzer) document(r *syntax.Redirect) string {
+	if r.Hdoc == nil {
+		return ""
+	}
+	a.scan(r.Hdoc)
+	text, quoted := r.Hdoc.Lit(), strings.ContainsAny(a.text(r.Word), `'"\`)
+	if !quoted && strings.Contains(a.text(r.Hdoc), "\\\n") {
+		a.doubt("its here-document has a continued line") // which can form the end marker
+	}
+	if text == "" || !quoted && strings.Contains(text, `\`) {
+		return Unknown
+	}
+	return text
+}
+
+func (a *analyzer) redirect(r *syntax.Redirect) {
+	for _, word := range a.words([]*syntax.Word{r.Word}) {
+		duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut
+		switch name := word.Text; {
+		case duplicates && (name == "-" || number(name)), device(name):
+		case !Known(name), strings.HasPrefix(name, "/dev/tcp/"), strings.HasPrefix(name, "/dev/udp/"):
+			a.opaque(r)
+			fallthrough
+		default:
+			if r.Op == syntax.RdrIn {
+				a.file(Read, name)
+			} else {
+				a.file(Redirect, name)
+			}
+		}
+	}
+}
+
+func device(name string) bool {
+	return slices.Contains([]string{"/dev/null", "/dev/stdout", "/dev/stderr"}, name)
+}
+
+func number(s string) bool {
+	_, err := strconv.ParseUint(s, 10, 32)
+	return err == nil
+}
+
+// file records a use of each name, from every directory that the shell may be in.
+func (a *analyzer) file(use Use, names ...string) { a.filtered(use, Filter{}, names) }
+
+func (a *analyzer) filtered(use Use, filter Filter, names []string) {
+	const longestPath = 4096
+	for _, name := range names {
+		if name == "" || len(name) > longestPath || device(name) {
+			continue
+		}
+		if filepath.IsAbs(name) {
+			a.Files = append(a.Files, File{name, use, filter})
+			continue
+		}
+		for _, dir := range a.dirs {
+			a.Files = append(a.Files, File{dir + "/" + name, use, filter})
+		}
+	}
+}

@@ -1,0 +1,291 @@
+package permission
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hx/internal/config"
+	"hx/internal/fspath"
+	"hx/internal/permission/cmdline"
+	"hx/internal/permission/protect"
+	"hx/internal/tool"
+)
+
+func analyze(fx tool.Effects, paths *config.Paths, scratch []string) cmdline.Script {
+	variables := map[string]string{"HOME": paths.User}
+	if len(scratch) > 0 {
+		variables["TMPDIR"] = scratch[0]
+	}
+	return cmdline.Analyze(fx.Command, cmp.Or(fx.Dir, paths.Dir), variables)
+}
+
+// A command is the trial of one command line.
+type command struct {
+	*trial
+	cmdline.Script
+	// line is the rule for exactly this line, and spelled says that it exists.
+	line    string
+	spelled bool
+	// redirected lists the files that the shell writes and no rule covers.
+	redirected []string
+	// exposes is a file of secrets that it would read.
+	exposes string
+}
+
+func (t *trial) command(fx tool.Effects) {
+	c := &command{
+		trial: t, Script: analyze(fx, &t.cfg.Paths, t.opts.Scratch),
+		line: "Bash(" + literal(strings.TrimSpace(fx.Command)) + ")", spelled: t.allow.permitsLine(fx.Command),
+	}
+	c.restrictions(fx.Command)
+	c.files()
+	cause := c.distrustGit()
+	pending := slices.DeleteFunc(slices.Clone(c.Parts), func(p cmdline.Part) bool { return p.ReadOnly || p.Implied })
+	c.ReadOnly = c.ReadOnly && len(pending) == 0 && c.Doubt == ""
+
+	if c.Irreversible != "" && c.guarding() {
+		c.insist("rewind cannot undo %s", c.Irreversible)
+	}
+	switch {
+	case c.mode == tool.ModePlan && (!c.ReadOnly || c.exposes != "" || fx.Unsandboxed):
+		c.refuse("plan mode runs only commands that are known to be read-only, in the sandbox%s", cause)
+	case c.mode == tool.ModePlan:
+	case c.mode == tool.ModeBypass || c.spelled:
+		c.leave(fx, pending)
+	default:
+		c.permissions(pending, cause)
+		c.leave(fx, pending)
+	}
+}
+
+// restrictions applies the deny and ask rules to every reading of every part.
+func (c *command) restrictions(line string) {
+	all := func(Rule) bool { return true }
+	if c.deny.command(all) == nil && c.ask.command(all) == nil {
+		return
+	}
+	c.restrict(func(l ruleList) *Rule { return l.command(func(r Rule) bool { return r.meetsLine(line) }) }, "this command")
+	for _, part := range c.Parts {
+		readings := readingsOf(part)
+		c.restrict(func(l ruleList) *Rule { return l.command(readings.meets) }, "`"+readings.typed+"`")
+		if rule := cmp.Or(c.deny.command(readings.mayMeet), c.ask.command(readings.mayMeet)); rule != nil {
+			c.insist("the rule %s may apply to `%.200s`, depending on what is known only when it runs", rule, readings.typed)
+		}
+	}
+	if c.Doubt != "" {
+		c.insist("the rules cannot be checked, because %s", c.Doubt)
+	}
+}
+
+// files judges the paths that the line names. The sandbox holds the same
+// limits against the paths that it does not name.
+func (c *command) files() {
+	type key struct {
+		path string
+		use  cmdline.Use
+	}
+	seen := map[key]bool{}
+	for _, file := range c.Files {
+		if seen[key{file.Path, file.Use}] && file.Use != cmdline.Search {
+			continue
+		}
+		seen[key{file.Path, file.Use}] = true
+		if file.Use == cmdline.Mention && cmdline.Known(file.Path) && !exists(file.Path) {
+			continue
+		}
+		names := spellings(file.Path)
+		real := names[len(names)-1]
+		if file.Use >= cmdline.Write {
+			c.changes(file, names)
+			continue
+		}
+		c.touch(names, "Read")
+		if c.secret(c.mode, names...) {
+			c.exposes = real
+		}
+		if file.Use == cmdline.Search {
+			c.search(real, file.Filter)
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (c *command) changes(file cmdline.File, names []string) {
+	c.ReadOnly = false
+	if file.Use == cmdline.Remove && !strings.HasSuffix(file.Path, "/") {
+		// Removing a link leaves its target alone.
+		dir, name := filepath.Split(file.Path)
+		names = []string{names[0], filepath.Join(fspath.Resolve(dir), name)}
+	}
+	real := names[len(names)-1]
+	c.touch(names, "Read", "Edit")
+	if file.Use == cmdline.Remove && c.guarding() && !within(c.places().scratch, real) &&
+		(strings.EqualFold(filepath.Base(real), ".git") || exists(filepath.Join(real, ".git")) || fspath.Within(real, c.cfg.Paths.Dir)) {
+		c.insist("rewind cannot undo removing %s, with the history that it holds", c.show(real))
+	}
+	c.guardCode(names)
+	if file.Use != cmdline.Write && c.secret(c.mode, names...) {
+		c.exposes = real // to a move, or by opening it both ways
+	}
+	switch {
+	case !cmdline.Known(real) || c.freelyWritable(real):
+	case c.inProject(real):
+		if file.Use == cmdline.Redirect {
+			c.redirected = append(c.redirected, real)
+		}
+	case c.mode == tool.ModeBypass && (!c.guarding() || c.confined()):
+		// The sandbox refuses it, or has a private /tmp for it. Asking would change neither.
+	case file.Use == cmdline.Redirect || !c.confined():
+		c.guardOutside(real)
+	}
+}
+
+func (t *trial) confined() bool {
+	return t.cfg.Permissions.Sandbox && (t.opts.Sandboxed == nil || t.opts.Sandboxed())
+}
+
+// search looks for anything hidden that a recursive search would open. That
+// takes a walk, but a far quicker one than the search itself.
+func (c *command) search(root string, filter cmdline.Filter) {
+	const maxEntries = 100_000
+	const instead = "; leave it out, or use Grep, which does"
+	for _, closed := range c.places().closed {
+		rest, below := strings.CutPrefix(closed, strings.TrimSuffix(strings.ToLower(root), "/")+"/")
+		if first, _, _ := strings.Cut(rest, "/"); below && !filter.Skips(first, true) && exists(filepath.Join(root, rest)) {
+			c.refuse("it would search %s, which is closed%s", filepath.Join(root, rest), instead)
+			return
+		}
+	}
+	reading := func(r Rule) bool { return r.tool == "Read" && r.path != nil }
+	ruled := c.deny.find(reading) != nil || c.ask.find(reading) != nil
+	if !ruled && (c.mode == tool.ModeBypass || filter.SkipHidden) {
+		return
+	}
+	entries := 0
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch entries++; {
+		case err != nil || path == root:
+		case entries > maxEntries && ruled:
+			c.insist("it searches too many files to check them against the rules")
+			return fs.SkipAll
+		case entries > maxEntries:
+			c.Doubt = cmp.Or(c.Doubt, "it searches too many files to rule out a .env among them")
+			return fs.SkipAll
+		case entry.IsDir() && (filter.Skips(entry.Name(), true) || entry.Name() == ".git" && !ruled):
+			return fs.SkipDir
+		case entry.IsDir() || filter.Skips(entry.Name(), false):
+		case c.deny.restrictsPath("Read", path) != nil:
+			c.refuse("it would search %s, which the rule %s denies%s", c.show(path), c.deny.restrictsPath("Read", path), instead)
+			return fs.SkipAll
+		case c.ask.restrictsPath("Read", path) != nil:
+			c.touch([]string{path}, "Read")
+		case c.secret(c.mode, path):
+			c.exposes = path
+		}
+		return nil
+	})
+}
+
+// distrustGit stops git counting as read-only in a repository that makes it
+// run a program. It returns a clause that says so.
+func (c *command) distrustGit() string {
+	for _, dir := range slices.Compact(c.Repositories) {
+		if found := protect.GitProgram(fspath.Resolve(dir), c.cfg.Paths.User); found != "" {
+			for i, part := range c.Parts {
+				name, _, _ := strings.Cut(part.Plain(), " ")
+				c.Parts[i].ReadOnly = part.ReadOnly && name != "git" && name != "go"
+			}
+			return "; here git may run a program, by this repository's " + found
+		}
+	}
+	return ""
+}
+
+// permissions asks about whatever the allow rules leave uncovered.
+func (c *command) permissions(pending []cmdline.Part, cause string) {
+	if c.exposes != "" {
+		c.request(c.line, "it would read %s, which may hold secrets", c.show(c.exposes))
+	}
+	if c.allow.bare("Bash") != nil {
+		return
+	}
+	if c.Doubt != "" {
+		c.request(c.line, "%s", c.Doubt)
+		return
+	}
+	for _, part := range pending {
+		if !c.allow.permitsPart(part) {
+			c.request(c.ruleFor(part), "`%.200s` is not known to be read-only%s", part.Source(), cause)
+		}
+	}
+	// An allowed command may write in the project when edits may.
+	if len(pending) == 0 || c.mode != tool.ModeAcceptEdits && c.allow.bare("Edit") == nil {
+		for _, path := range c.redirected {
+			c.request(c.fileRule("Edit", path), "it writes %s", c.show(path))
+		}
+	}
+}
+
+// ruleFor returns the narrowest rule that is likely to be of use again.
+func (c *command) ruleFor(part cmdline.Part) string {
+	if prefix := part.Prefix(); prefix != "" {
+		return "Bash(" + literal(prefix) + ":*)"
+	}
+	if part.Complete() {
+		return "Bash(" + literal(part.Source()) + ")"
+	}
+	return c.line
+}
+
+// leave decides whether the command runs outside the sandbox. By rule it does
+// only if the rules cover all that is not read-only, so that nothing rides along.
+func (c *command) leave(fx tool.Effects, pending []cmdline.Part) {
+	if !c.cfg.Permissions.Sandbox || len(c.unsandboxed) == 0 && !fx.Unsandboxed {
+		return
+	}
+	// A repository that a sandboxed command has made can have any hooks.
+	home := !slices.ContainsFunc(c.Parts, func(p cmdline.Part) bool { return slices.ContainsFunc(p.Dirs, c.foreign) })
+	plain := home && c.Doubt == "" && !slices.ContainsFunc(c.Files, func(f cmdline.File) bool { return f.Use == cmdline.Redirect })
+	covered := func(p cmdline.Part) bool { return c.unsandboxed.permitsPart(p) }
+	switch {
+	case c.unsandboxed.bare("Bash") != nil, home && c.unsandboxed.permitsLine(fx.Command),
+		plain && slices.ContainsFunc(c.Parts, func(p cmdline.Part) bool { return !p.Implied && covered(p) }) &&
+			!slices.ContainsFunc(pending, func(p cmdline.Part) bool { return !covered(p) }):
+		c.Unsandboxed = true
+	case fx.Unsandboxed && c.confined():
+		c.Unsandboxed = true
+		c.once = c.once || !home
+		c.find(Ask, true, "it would run outside the sandbox")
+		if c.outside = []string{c.line}; plain && len(pending) > 0 {
+			c.outside = nil
+			for _, part := range pending {
+				c.outside = append(c.outside, c.ruleFor(part))
+			}
+		}
+		if slices.Contains(c.outside, c.line) {
+			c.outside = []string{c.line}
+		}
+		for _, rule := range c.outside {
+			c.offer(rule)
+		}
+	}
+}
+
+// foreign reports whether dir is outside the project, or in a repository within it.
+func (c *command) foreign(dir string) bool {
+	project := c.cfg.Paths.Dir
+	for dir = fspath.Resolve(dir); dir != project; dir = filepath.Dir(dir) {
+		if !fspath.Within(project, dir) || exists(filepath.Join(dir, ".git")) || exists(filepath.Join(dir, "HEAD")) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,194 @@
+package permission
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hx/internal/config"
+	"hx/internal/fspath"
+	"hx/internal/permission/protect"
+	"hx/internal/tool"
+)
+
+// places are the directories with a standing of their own, each both as it is
+// named and as its links lead. The closed ones are in lower case.
+type places struct{ closed, open, scratch []string }
+
+func findPlaces(paths config.Paths, opts Options) *places {
+	p := &places{closed: spellings(paths.Closed()...), scratch: spellings(opts.Scratch...)}
+	p.open = spellings(slices.Concat(opts.Open, opts.Scratch, []string{filepath.Join(paths.Home, "skills")})...)
+	// A skill's directory may be a link that a project has aimed at a closed one.
+	hx := spellings(paths.Home)
+	p.open = slices.DeleteFunc(p.open, func(dir string) bool { return !within(hx, dir) || slices.Contains(hx, dir) })
+	for i, path := range p.closed {
+		p.closed[i] = strings.ToLower(path)
+	}
+	return p
+}
+
+// spellings returns each path, and where it leads if that is elsewhere.
+func spellings(paths ...string) []string {
+	var all []string
+	for _, path := range paths {
+		clean := filepath.Clean(path)
+		if all = append(all, clean); len(clean) < maxPath {
+			if resolved := fspath.Resolve(path); resolved != clean {
+				all = append(all, resolved)
+			}
+		}
+	}
+	return all
+}
+
+// maxPath is longer than any path that the system opens.
+const maxPath = 4096
+
+func within(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return fspath.Within(dir, path) })
+}
+
+func (p *places) isClosed(path string) bool {
+	if strings.HasPrefix(path, "/proc/") && slices.Contains([]string{"environ", "mem"}, filepath.Base(path)) {
+		return true // hx's own holds its keys
+	}
+	return within(p.closed, strings.ToLower(path)) && !within(p.open, path)
+}
+
+// isEnvFile reports whether a file is .env or one of its kin, but not an example.
+func isEnvFile(path string) bool {
+	rest, ok := strings.CutPrefix(strings.ToLower(filepath.Base(path)), ".env")
+	if !ok || rest != "" && rest[0] != '.' ||
+		slices.Contains([]string{".example", ".sample", ".template", ".dist", ".defaults", ".schema"}, filepath.Ext(rest)) {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir() // a virtual environment may have that name
+}
+
+// secret reports whether opening a file, given by its spellings, asks.
+func (p *Policy) secret(mode tool.Mode, names ...string) bool {
+	if mode == tool.ModeBypass || !slices.ContainsFunc(names, isEnvFile) {
+		return false
+	}
+	// Only a rule that spells it out is meant for it.
+	return p.allow.find(func(r Rule) bool {
+		return r.path != nil && strings.Contains(strings.ToLower(r.specifier), ".env") && slices.ContainsFunc(names, r.path.permits)
+	}) == nil
+}
+
+// Hidden returns a test for the files and directories that a search or listing
+// must pass over in a mode. The test does not follow links.
+func (p *Policy) Hidden(mode tool.Mode) func(path string) bool {
+	return func(path string) bool {
+		p.mu.RLock()
+		defer p.mu.RUnlock()
+		return p.places().isClosed(path) || p.deny.restrictsPath("Read", path) != nil ||
+			p.ask.restrictsPath("Read", path) != nil || p.secret(mode, path)
+	}
+}
+
+func (t *trial) show(path string) string { return fspath.Rel(t.cfg.Paths.Dir, path) }
+
+// fileRule returns the rule for one file alone.
+func (t *trial) fileRule(name, path string) string {
+	if fspath.Within(t.cfg.Paths.Dir, path) {
+		path = "./" + t.show(path)
+	}
+	if path != strings.TrimSpace(path) {
+		return ""
+	}
+	return name + "(" + escapeGlob(path) + ")"
+}
+
+// touch applies what holds for any use of a file, and the rules for the named tools.
+func (t *trial) touch(names []string, tools ...string) {
+	for _, path := range names {
+		if t.places().isClosed(path) {
+			t.refuse("%s holds credentials or hx's own state, and is closed to tools", path)
+		}
+		for _, name := range tools {
+			t.restrict(func(l ruleList) *Rule { return l.restrictsPath(name, path) }, t.show(path))
+		}
+	}
+}
+
+func (t *trial) read(path string) {
+	names := spellings(path)
+	t.touch(names, "Read")
+	t.guardSecret(names)
+}
+
+func (t *trial) guardSecret(names []string) {
+	if real := names[len(names)-1]; t.secret(t.mode, names...) {
+		rule := ""
+		if isEnvFile(real) {
+			rule = t.fileRule("Read", real)
+		}
+		t.request(rule, "%s may hold secrets", t.show(real))
+	}
+}
+
+// write judges a file tool's change.
+func (t *trial) write(name, path string) {
+	names := spellings(path)
+	real := names[len(names)-1]
+	t.touch(names, "Read", "Edit")
+	t.guardSecret(names)
+	t.guardCode(names)
+	if t.mode == tool.ModePlan {
+		t.refuse("plan mode changes nothing")
+	}
+	switch {
+	case t.freelyWritable(real):
+	case !t.inProject(real):
+		t.guardOutside(real)
+	case t.mode == tool.ModeDefault && t.allow.bare(name) == nil:
+		t.request(t.fileRule("Edit", real), "it changes %s", t.show(real))
+	}
+}
+
+// freelyWritable reports whether a file is scratch, or a rule names it.
+func (t *trial) freelyWritable(real string) bool {
+	return within(t.places().scratch, real) || t.allow.permitsPath("Edit", real) != nil
+}
+
+func (t *trial) inProject(real string) bool {
+	return fspath.Within(t.cfg.Paths.Dir, real) || within(t.cfg.Permissions.Writable, real)
+}
+
+// guarding is false only when the user has turned off both approvals and the sandbox.
+func (t *trial) guarding() bool { return t.mode != tool.ModeBypass || t.cfg.Permissions.Sandbox }
+
+func (t *trial) guardOutside(real string) {
+	if t.guarding() {
+		t.offer(t.fileRule("Edit", real))
+		t.find(Ask, true, "it writes outside the project, to %s", real)
+	}
+}
+
+// guardCode asks before a change to a file that makes code run later.
+func (t *trial) guardCode(names []string) {
+	real := names[len(names)-1]
+	if !t.guarding() || within(t.places().scratch, real) {
+		return
+	}
+	if t.guarded == nil {
+		for _, path := range protect.Paths(t.cfg.Paths) {
+			t.guarded = append(t.guarded, strings.ToLower(path.Name))
+			if resolved := fspath.Resolve(path.Name); resolved != path.Name {
+				t.guarded = append(t.guarded, strings.ToLower(resolved))
+			}
+		}
+	}
+	for _, path := range names {
+		// A repository or project nested in this one is guarded by name.
+		rel := "/" + strings.ToLower(t.show(path)) + "/"
+		nested := strings.Contains(rel, "/.git/") && !strings.HasSuffix(rel, ".lock/") && !strings.HasSuffix(rel, "/.git/info/exclude/") ||
+			strings.Contains(rel, "/.hx/") || strings.HasSuffix(rel, "/.mcp.json/")
+		if nested || within(t.guarded, strings.ToLower(path)) {
+			t.insist("%s decides what runs later, outside the sandbox", t.show(real))
+		}
+	}
+}

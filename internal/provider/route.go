@@ -1,0 +1,160 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"hx/internal/auth"
+	"hx/internal/llm"
+	"hx/internal/provider/wire"
+)
+
+const ollama = "ollama"
+
+// How long a stream may be silent. OpenRouter and Anthropic send keep-alives,
+// other services say nothing while a model reasons, and a local server may have
+// to load its model and read a long prompt slowly.
+const (
+	idleChatty = 2 * time.Minute
+	idleQuiet  = 5 * time.Minute
+	idleLocal  = 15 * time.Minute
+)
+
+// A route is one way to reach models, and one party that pays.
+type route struct {
+	// prefix starts the id of each of its models. OpenRouter has none.
+	prefix, title string
+	// source identifies the server, and so what a cached list is a list of.
+	source string
+	idle   time.Duration
+
+	// check says why the route cannot be used, without the network.
+	check func() error
+	open  func(entry) llm.Provider
+	// list fetches the models. The user's own server can be asked about only one.
+	list func(ctx context.Context, only string) ([]entry, error)
+	// assume describes a model that no list has.
+	assume func(id string) entry
+	// twin gives a model's id at OpenRouter.
+	twin func(name string) string
+	// server is set for the user's own.
+	server *server
+
+	// local means near enough to be asked at start-up, and complete that a
+	// model which is not listed will not work.
+	local, complete bool
+	// needsList means that a model cannot be addressed until the list is known,
+	// and needsLimit that each request must limit its output.
+	needsList, needsLimit bool
+	// extra models are offered besides the list, and standIns in its absence.
+	extra, standIns []entry
+	// window is the user's setting, which beats what the server says.
+	window int
+}
+
+func (route *route) configured(e entry) entry {
+	e.Window = cmp.Or(route.window, e.Window, llm.DefaultWindow)
+	return e
+}
+
+func (route *route) name(e entry) string { return strings.TrimPrefix(e.ID, route.prefix) }
+
+func (r *Router) builtIn() map[string]func() *route {
+	return map[string]func() *route{
+		auth.Codex: r.codex, auth.Devin: r.devinRoute, auth.Anthropic: r.anthropic, auth.OpenAI: r.openAI, ollama: r.ollama,
+	}
+}
+
+func (r *Router) prefixOf(id string) string {
+	name, _, slash := strings.Cut(id, "/")
+	if _, own := r.cfg.Providers[name]; slash && (own || r.builtIn()[name] != nil) {
+		return name + "/"
+	}
+	return ""
+}
+
+func (r *Router) routeOf(id string) *route {
+	name := strings.TrimSuffix(r.prefixOf(id), "/")
+	if name == "" {
+		return r.openRouter()
+	}
+	if settings, own := r.cfg.Providers[name]; own {
+		return ownRoute(name, settings)
+	}
+	return r.builtIn()[name]()
+}
+
+// readyRoutes returns the routes that the user has set up.
+func (r *Router) readyRoutes() []*route {
+	names := []string{auth.Codex, auth.Devin, auth.Anthropic, auth.OpenAI}
+	// Ollama needs no credential, so only the user's naming it shows that it is wanted.
+	chosen := []string{r.cfg.Models.Model, r.cfg.Models.SubagentModel, r.cfg.Models.TitleModel}
+	r.mu.Lock()
+	chosen = slices.AppendSeq(chosen, maps.Keys(r.known))
+	r.mu.Unlock()
+	if os.Getenv("OLLAMA_HOST") != "" || slices.ContainsFunc(chosen, func(id string) bool { return strings.HasPrefix(id, ollama+"/") }) {
+		names = append(names, ollama)
+	}
+	names = append(names, slices.Collect(maps.Keys(r.cfg.Providers))...)
+	slices.Sort(names)
+
+	var routes []*route
+	for _, name := range slices.Compact(names) {
+		routes = append(routes, r.routeOf(name+"/"))
+	}
+	return slices.DeleteFunc(append(routes, r.openRouter()), func(route *route) bool { return route.check() != nil })
+}
+
+// keyed returns the endpoint of a service whose key is in the store, and the
+// start of its route. The variable overrides the base URL.
+func (r *Router) keyed(name, variable, base string, header func(key string) http.Header) (*wire.Endpoint, *route) {
+	service, _ := auth.Lookup(name) // the name is one of auth's own
+	endpoint := &wire.Endpoint{Name: service.Title}
+	endpoint.Credential = func(context.Context, string) (wire.Credential, error) {
+		key, err := r.keys.Key(name)
+		if err == nil && key.Value == "" {
+			err = &llm.Error{Kind: llm.Auth, Message: fmt.Sprintf("hx has no credential for %s: %s", service.Title, service.Fix())}
+		}
+		fix := "the key is from " + key.Source + ": correct it there"
+		if key.Saved() {
+			fix = service.Fix()
+		}
+		return wire.Credential{Header: header(key.Value), Secret: key.Value, Fix: fix}, err
+	}
+	route := newRoute(endpoint, cmp.Or(os.Getenv(variable), base), variable)
+	route.prefix = name + "/"
+	return endpoint, route
+}
+
+// newRoute gives endpoint its base URL, which was set at origin.
+func newRoute(endpoint *wire.Endpoint, base, origin string) *route {
+	route := &route{title: endpoint.Name, source: digest(base), idle: idleQuiet, assume: assumed}
+	credential := endpoint.Credential
+	route.check = func() error {
+		_, err := credential(context.Background(), "")
+		return err
+	}
+	var err error
+	if endpoint.Base, err = url.Parse(strings.TrimSpace(base)); err != nil || endpoint.Base.Host == "" ||
+		endpoint.Base.Scheme != "http" && endpoint.Base.Scheme != "https" {
+		// The address is not repeated, as it may hold a password.
+		err := fmt.Errorf("%s must be a URL that starts with http:// or https://", origin)
+		endpoint.Base, route.check = &url.URL{}, func() error { return err }
+	}
+	return route
+}
+
+func bearer(key string) http.Header {
+	if key == "" {
+		return nil
+	}
+	return http.Header{"Authorization": {"Bearer " + key}}
+}

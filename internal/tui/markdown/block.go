@@ -11,8 +11,10 @@ import (
 // A Block is a part of a document that can be drawn by itself, at any width: a
 // paragraph, a heading, a table or one line of code.
 type Block struct {
+	// Apart puts a blank row first.
+	Apart bool
+
 	kind   kind
-	gap    bool // a blank row comes first
 	margin []container
 	text   string
 	table  *table
@@ -86,7 +88,7 @@ func (b Block) Rows(th *theme.Theme, width, last int) []string {
 	case grid:
 		rows = b.table.draw(th, width, last)
 	}
-	if rows = styled.Indent(rows, first, rest); b.gap {
+	if rows = styled.Indent(rows, first, rest); b.Apart {
 		return append([]string{gap}, rows...)
 	}
 	return rows

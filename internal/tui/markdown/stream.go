@@ -264,7 +264,7 @@ func (s *Stream) closeLeaf() {
 }
 
 func (s *Stream) emit(b Block) {
-	b.gap = s.gap && s.begun
+	b.Apart = s.gap && s.begun
 	s.gap, s.begun = false, true
 	// Code is drawn without a margin, unless a marker would be lost.
 	fresh := len(s.containers) > 0 && !s.containers[len(s.containers)-1].used
@@ -276,3 +276,6 @@ func (s *Stream) emit(b Block) {
 	}
 	s.done = append(s.done, b)
 }
+
+// InCode reports whether a block of code is open.
+func (s *Stream) InCode() bool { return s.fence.marks != "" }

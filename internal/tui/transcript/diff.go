@@ -1,0 +1,214 @@
+package transcript
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"hx/internal/diff"
+	"hx/internal/text"
+	"hx/internal/tui/styled"
+	"hx/internal/tui/syntax"
+	"hx/internal/tui/theme"
+)
+
+// maxMarked is the longest line in which changed words are looked for.
+const maxMarked = 1000
+
+// Diff draws the whole of a change, with the words that changed marked.
+func Diff(th *theme.Theme, f *diff.File, width int) []string {
+	return view{th: th, width: width, expanded: true}.diff(f, 0)
+}
+
+// DiffStat counts a change's lines.
+func DiffStat(th *theme.Theme, f *diff.File) []styled.Span {
+	var spans []styled.Span
+	add := func(when bool, style theme.Style, s string) {
+		if when {
+			spans = append(spans, styled.S("", " "), styled.S(style, s))
+		}
+	}
+	add(f.Created, th.Dim, "new")
+	add(f.Deleted, th.Dim, "deleted")
+	add(f.Binary, th.Dim, "binary")
+	add(f.Added > 0, th.Diff.Added, fmt.Sprint("+", f.Added))
+	add(f.Removed > 0, th.Diff.Removed, fmt.Sprint("-", f.Removed))
+	add(spans == nil, th.Dim, "no lines changed")
+	return spans[1:]
+}
+
+// diff draws about limit rows of a change, or all in the expanded view.
+func (v view) diff(f *diff.File, limit int) []string {
+	if len(f.Hunks) == 0 {
+		return nil
+	}
+	last, hidden := f.Hunks[len(f.Hunks)-1], 0
+	for _, hunk := range f.Hunks {
+		hidden += len(hunk.Lines)
+	}
+	p := diffPainter{view: v, language: syntax.Lookup(f.Path), digits: len(strconv.Itoa(max(last.Old, last.New) + len(last.Lines)))}
+	if v.expanded {
+		limit = math.MaxInt32
+	}
+	var rows []string
+	for n, hunk := range f.Hunks {
+		if n > 0 {
+			rows = append(rows, v.th.Diff.Hunk.Render(strings.Repeat(" ", p.digits-1)+"⋮"))
+		}
+		p.old, p.new = side{number: hunk.Old}, side{number: hunk.New}
+		partners := pair(hunk.Lines)
+		for i, line := range hunk.Lines {
+			room := limit - len(rows)
+			start := line
+			if !v.expanded {
+				start = text.Head(line, (room+1)*v.width*maxCellBytes)
+			}
+			drawn := p.line(start, partners[i])
+			if len(drawn) > room {
+				return slices.Concat(rows, drawn[:max(room, 0)], v.more(hidden))
+			}
+			rows, hidden = append(rows, drawn...), hidden-1
+		}
+	}
+	return rows
+}
+
+// pair returns, for each line, the one that it replaces or is replaced by.
+func pair(lines []string) []string {
+	partners := make([]string, len(lines))
+	run := func(from int, sign string) int {
+		for from < len(lines) && strings.HasPrefix(lines[from], sign) {
+			from++
+		}
+		return from
+	}
+	for i := 0; i < len(lines); {
+		added := run(i, "-")
+		end := run(added, "+")
+		for a, b := i, added; a < added && b < end; a, b = a+1, b+1 {
+			partners[a], partners[b] = lines[b], lines[a]
+		}
+		i = max(end, i+1)
+	}
+	return partners
+}
+
+type diffPainter struct {
+	view
+	language *syntax.Language
+	digits   int
+	old, new side
+}
+
+// A side is the place in one version of the file.
+type side struct {
+	number int
+	state  syntax.State
+}
+
+func (p *diffPainter) line(line, partner string) []string {
+	if line == "" {
+		line = " "
+	}
+	look, at := &p.th.Diff, &p.new
+	sign, code := line[:1], line[1:]
+	var color, ground, word theme.Style
+	switch sign {
+	case "+":
+		color, ground, word = look.Added, look.AddedLine, look.AddedWord
+	case "-":
+		color, ground, word, at = look.Removed, look.RemovedLine, look.RemovedWord, &p.old
+	}
+	spans, next := p.language.Line(p.th, at.state, code)
+	gutter := fmt.Sprintf("%*d ", p.digits, at.number)
+	*at = side{at.number + 1, next}
+	switch {
+	case sign == " ":
+		p.old = side{p.old.number + 1, next}
+		if look.AddedLine == "" || p.language == nil {
+			spans = []styled.Span{styled.S(look.Context, code)}
+		}
+	case ground == "": // so the text's colour has to tell the sides apart
+		spans = []styled.Span{styled.S(color, code)}
+	}
+	if partner != "" {
+		spans = mark(spans, changedWords(code, partner[1:]), word)
+	}
+	for i := range spans {
+		spans[i].Style = ground + spans[i].Style
+	}
+
+	rows := styled.Break(p.width-len(gutter)-2, spans...)
+	first := (ground + p.th.Diff.Hunk).Render(gutter) + (ground + color).Render(text.Inert(sign)+" ")
+	for i, row := range rows {
+		if rows[i] = first + row; ground != "" {
+			rows[i] = styled.Pad(rows[i], p.width, ground)
+		}
+		first = ground.Render(strings.Repeat(" ", len(gutter)+2))
+	}
+	return rows
+}
+
+// changedWords returns the offsets at which line starts and stops differing from
+// other, in turn. It returns none if most of it differs, since marks would then
+// only add noise.
+func changedWords(line, other string) []int {
+	if len(line) > maxMarked || len(other) > maxMarked {
+		return nil
+	}
+	a := words(line)
+	offset := func(n int) int { return len(strings.Join(a[:n], "")) }
+	var edges []int
+	same := len(strings.TrimSpace(line))
+	for _, change := range diff.Lines(a, words(other)) {
+		from, to := offset(change.Start), offset(change.End)
+		same -= len(strings.TrimSpace(line[from:to]))
+		if n := len(edges); n > 0 && strings.TrimSpace(line[edges[n-1]:from]) == "" && from < to {
+			edges[n-1] = to
+		} else if from < to {
+			edges = append(edges, from, to)
+		}
+	}
+	if 3*same < max(len(strings.TrimSpace(line)), len(strings.TrimSpace(other))) {
+		return nil
+	}
+	return edges
+}
+
+// words cuts s into names, and single characters between them.
+func words(s string) (parts []string) {
+	for s != "" {
+		n := 0
+		for n < len(s) {
+			cluster, cells := styled.Cluster(s[n:])
+			r := []rune(cluster)[0]
+			inName := cells == 1 && (r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r))
+			if inName || n == 0 {
+				n += len(cluster)
+			}
+			if !inName {
+				break
+			}
+		}
+		parts, s = append(parts, s[:n]), s[n:]
+	}
+	return parts
+}
+
+// mark lays a style over the text between each pair of edges.
+func mark(spans []styled.Span, edges []int, style theme.Style) []styled.Span {
+	var marked []styled.Span
+	at, over := 0, [2]theme.Style{"", style}
+	for _, span := range spans {
+		for len(edges) > 0 && edges[0] < at+len(span.Text) {
+			n := edges[0] - at
+			marked = append(marked, styled.S(span.Style+over[0], span.Text[:n]))
+			span.Text, at, edges, over = span.Text[n:], edges[0], edges[1:], [2]theme.Style{over[1], over[0]}
+		}
+		marked, at = append(marked, styled.S(span.Style+over[0], span.Text)), at+len(span.Text)
+	}
+	return marked
+}

@@ -7,17 +7,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Grace is the time between SIGTERM and SIGKILL.
-const Grace = time.Second
+// grace is the time between SIGTERM and SIGKILL.
+const grace = time.Second
 
 // Terminate sends SIGTERM to every process of a session, and SIGKILL to those
-// that are still there after [Grace].
+// that are still there after a second.
 func Terminate(session int) {
 	if !signal(session, syscall.SIGTERM, syscall.SIGCONT) {
 		return
 	}
 	// Nothing announces the end of a process that is not our child.
-	for pause, waited := time.Millisecond, time.Duration(0); waited < Grace; pause = min(2*pause, Grace/10) {
+	for pause, waited := time.Millisecond, time.Duration(0); waited < grace; pause = min(2*pause, grace/10) {
 		time.Sleep(pause)
 		if waited += pause; !signal(session) {
 			return
@@ -46,8 +46,8 @@ func signal(session int, signals ...syscall.Signal) bool {
 	return len(groups) > 0
 }
 
-// Sessions returns the ids of the sessions that have a process in them.
-func Sessions() map[int]bool {
+// liveSessions returns the ids of the sessions that have a process in them.
+func liveSessions() map[int]bool {
 	live := map[int]bool{}
 	for _, pid := range pids() {
 		if sid, err := unix.Getsid(pid); err == nil {

@@ -83,7 +83,7 @@ func (r *registry) exited(p *Process) {
 func (r *registry) sweep() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	live := Sessions()
+	live := liveSessions()
 	maps.DeleteFunc(r.running, func(p *Process, running bool) bool { return !running && !live[p.cmd.Process.Pid] })
 	r.sweeping = false
 	r.publish()

@@ -1,0 +1,125 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// A thread is the restricted OS thread from which commands are forked.
+type thread struct {
+	work chan func()
+	done chan struct{}
+}
+
+func startThread(j *judge, grants []Grant) (*thread, error) {
+	t := &thread{make(chan func()), make(chan struct{})}
+	go func() {
+		runtime.LockOSThread() // never unlocked, so that no other goroutine gets it
+		for f := range t.work {
+			f()
+			t.done <- struct{}{}
+		}
+	}()
+	var err error
+	if t.do(func() { err = restrict(j, grants) }); err != nil {
+		t.close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *thread) do(f func()) {
+	t.work <- f
+	<-t.done
+}
+
+func (t *thread) close() { close(t.work) }
+
+// restrict confines the calling thread and all that it will fork.
+func restrict(j *judge, grants []Grant) error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("no_new_privs: %w", err)
+	}
+	var forCommands, forThread uint32
+	if j.Isolated {
+		// The mount namespace that bubblewrap made belongs to an outer user
+		// namespace. AppArmor may refuse a new one, and then no mount will work.
+		if unix.Unshare(unix.CLONE_NEWNS) == nil {
+			forThread = 1 << unix.CAP_SYS_ADMIN
+		}
+	} else {
+		if err := restrictFiles(j.ABI, grants); err != nil {
+			return fmt.Errorf("landlock: %w", err)
+		}
+		// Root in a container often works on another user's files.
+		forCommands = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_NET_BIND_SERVICE
+	}
+	if err := dropCapabilities(forCommands, forThread); err != nil {
+		return fmt.Errorf("drop capabilities: %w", err)
+	}
+	if err := restrictCalls(j); err != nil {
+		return fmt.Errorf("seccomp: %w", err)
+	}
+	return nil
+}
+
+// dropCapabilities leaves at most the given ones, each a set of bits.
+func dropCapabilities(forCommands, forThread uint32) error {
+	// Root regains the bounding set on exec, as far as the thread's own set goes.
+	for c := range uintptr(64) {
+		if uint64(forCommands)&(1<<c) != 0 {
+			continue
+		}
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0); err != nil && !errors.Is(err, unix.EINVAL) {
+			forThread = 0
+		}
+	}
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return err
+	}
+	kept := sets[0].Permitted & (forCommands | forThread)
+	sets = [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
+	return unix.Capset(&header, &sets[0])
+}
+
+type mountError struct{ error }
+
+// ensureMounts makes the mounts that are missing. A mount lapses when the host
+// replaces the file beneath it, as "git config" and most editors do.
+func ensureMounts(mounts []Mount) error {
+	for _, m := range mounts {
+		target := string(m.Target)
+		var stat unix.Statx_t
+		if unix.Statx(unix.AT_FDCWD, target, unix.AT_SYMLINK_NOFOLLOW, 0, &stat) != nil {
+			continue // gone, or inside something that is masked
+		}
+		if stat.Attributes_mask&unix.STATX_ATTR_MOUNT_ROOT == 0 {
+			return errors.New("the kernel is older than 5.8")
+		}
+		if stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+			continue
+		}
+		if err := bind(string(m.Source), target, m.ReadOnly); err != nil {
+			return mountError{fmt.Errorf("protect %s: %w", target, err)}
+		}
+	}
+	return nil
+}
+
+func bind(source, target string, readOnly bool) error {
+	if err := unix.Mount(source, target, "", unix.MS_BIND|unix.MS_REC, ""); err != nil || !readOnly {
+		return err
+	}
+	// A remount must repeat the flags that the user namespace has locked.
+	var fs unix.Statfs_t
+	if err := unix.Statfs(target, &fs); err != nil {
+		return err
+	}
+	locked := uintptr(fs.Flags) & (unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
+	return unix.Mount("", target, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY|locked, "")
+}

@@ -52,8 +52,8 @@ func enterScope() error {
 	}
 	// Any layer forbids moving files between directories unless it says otherwise.
 	err := enforce(unix.LandlockRulesetAttr{
-		Access_fs: unix.LANDLOCK_ACCESS_FS_REFER,
-		Scoped:    unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET,
+		Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER,
+		Scoped:            unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET,
 	}, map[string]uint64{"/": unix.LANDLOCK_ACCESS_FS_REFER})
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func restrictFiles(abi int, grants []Grant) error {
 			rights[string(g.Path)] = handled &^ deviceRights
 		}
 	}
-	return enforce(unix.LandlockRulesetAttr{Access_fs: handled}, rights)
+	return enforce(unix.LandlockRulesetAttr{Handled_access_fs: handled}, rights)
 }
 
 func enforce(attr unix.LandlockRulesetAttr, rights map[string]uint64) error {

@@ -78,7 +78,7 @@ func (s *Shell) start(ctx context.Context, env *tool.Env, command, dir string) (
 	args, variables := s.invocation(command, pwdFile)
 	process, err := s.box.Start(ctx, sandbox.Command{
 		Args: args, Dir: dir, Env: variables, Stdout: pw, Stderr: pw,
-		ReadOnly: env.Mode == tool.ModePlan, Outside: env.Unsandboxed,
+		ReadOnly: env.Mode == tool.ModePlan, Outside: env.Unsandboxed, Foreign: true,
 	})
 	if err != nil {
 		pr.Close()

@@ -1,0 +1,230 @@
+package sandbox
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"hx/internal/config"
+	"hx/internal/fspath"
+	"hx/internal/permission/protect"
+)
+
+// access is what commands may do with a path and all beneath it.
+type access int
+
+const (
+	readable access = iota
+	writable
+	// private is for the host's temporary directories, where its sockets are.
+	// Commands get an empty one of their own, or else none.
+	private
+	closed
+)
+
+// A rule gives a path, free of links, its access. The deepest rule decides.
+type rule struct {
+	path   string
+	access access
+	// guard marks a rule for a place inside a writable one: a path that runs code
+	// later, a denied file, or a parent of these that must keep its name.
+	guard bool
+	info  fs.FileInfo // nil if nothing is there
+}
+
+// A view is the file system as one command is to see it.
+type view struct {
+	rules map[string]rule
+	// links lie in private or closed places, on the way to something open.
+	links []string
+}
+
+// at returns the access to a path that is free of links.
+func (v view) at(path string) access {
+	for ; ; path = filepath.Dir(path) {
+		if r, ok := v.rules[path]; ok || path == "/" {
+			return r.access
+		}
+	}
+}
+
+func (v view) hides(path string) bool { return v.at(path) >= private }
+
+// sorted returns the rules, each after those above it.
+func (v view) sorted() []rule {
+	rules := make([]rule, 0, len(v.rules))
+	for _, path := range slices.Sorted(maps.Keys(v.rules)) {
+		rules = append(rules, v.rules[path])
+	}
+	return rules
+}
+
+func (v view) set(p place, a access, guard bool) { v.rules[p.path] = rule{p.path, a, guard, p.info} }
+
+// A policy says what commands may touch. It is fixed when the session starts,
+// so that no command can widen it.
+type policy struct {
+	paths   config.Paths
+	network bool
+	ports   []int
+	// project is writable, except for read-only commands; scratch always is.
+	project, scratch []string
+	// fixed holds the rules that do not depend on what is on disk.
+	fixed       view
+	credentials []string
+	denied      *denied
+	// state is the project's directory for private caches and the like.
+	state string
+}
+
+func newPolicy(cfg *config.Config, opts Options) *policy {
+	p := &policy{
+		paths: cfg.Paths, network: cfg.Permissions.AllowNetwork, ports: cfg.Permissions.AllowPorts,
+		credentials: cfg.Paths.Closed(), fixed: view{rules: map[string]rule{}},
+		state: fspath.Resolve(filepath.Join(cfg.Paths.Project(), "sandbox")),
+	}
+	open := slices.DeleteFunc(slices.Clone(opts.Open), func(dir string) bool { return !fspath.Within(cfg.Paths.Home, dir) })
+	for _, dir := range append(open, p.cacheDir()) {
+		_ = os.MkdirAll(dir, 0o700) // what cannot be made is left out below
+	}
+
+	t, v := tracer{}, &p.fixed
+	v.set(t.trace("/"), readable, false)
+	for _, dir := range hostTempDirs(cfg.Paths) {
+		if at := t.trace(dir); at.info != nil {
+			v.set(at, private, false)
+		}
+	}
+	hxHome := t.trace(cfg.Paths.Home)
+	v.set(hxHome, closed, false)
+
+	var reached []place
+	grant := func(dirs ...string) (granted []string) {
+		for _, dir := range dirs {
+			if at := t.trace(dir); at.info != nil && at.path != hxHome.path {
+				v.set(at, writable, false)
+				reached, granted = append(reached, at), append(granted, at.path)
+			}
+		}
+		return granted
+	}
+	p.project = grant(slices.Concat([]string{cfg.Paths.Dir}, gitDirs(cfg.Paths), cfg.Permissions.Writable)...)
+	p.scratch = grant(opts.TempDir, p.cacheDir())
+	for _, dir := range slices.Concat(open, needed(cfg.Paths)) {
+		at := t.trace(dir)
+		_, named := v.rules[at.path]
+		if a := v.at(at.path); at.info != nil && !named && (a == private || a == closed && slices.Contains(open, dir)) {
+			v.set(at, readable, false)
+		}
+		reached = append(reached, at)
+	}
+	for _, at := range reached {
+		for _, link := range at.links {
+			if v.hides(link) && !slices.Contains(v.links, link) {
+				v.links = append(v.links, link)
+			}
+		}
+	}
+	p.denied = newDenied(opts.DeniedReads, p.project)
+	return p
+}
+
+func (p *policy) cacheDir() string { return filepath.Join(p.state, "cache") }
+
+// hostTempDirs returns the places to make private. Seatbelt needs none, since
+// it can refuse a connection to a socket.
+func hostTempDirs(paths config.Paths) []string {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	dirs := []string{"/tmp", "/var/tmp", "/run", "/var/run"}
+	for _, name := range []string{"TMPDIR", "XDG_RUNTIME_DIR"} {
+		if dir := filepath.Clean(os.Getenv(name)); filepath.IsAbs(dir) && !fspath.Within(dir, paths.User) && !fspath.Within(paths.Dir, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// needed returns what commands must be able to read even in a private place.
+func needed(paths config.Paths) []string {
+	dirs := []string{paths.User, paths.Root, "/etc/resolv.conf", "/run/current-system", "/run/opengl-driver"}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if dir = filepath.Clean(dir); filepath.IsAbs(dir) && !fspath.Within(paths.Dir, dir) {
+			if filepath.Base(dir) == "bin" { // its libraries are beside it
+				dirs = append(dirs, filepath.Dir(dir))
+			}
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// gitDirs returns the directories that a commit writes to. A .git file can name
+// any place at all, so the place must be a repository.
+func gitDirs(paths config.Paths) []string {
+	repo := protect.Repository(paths.Root)
+	if repo.GitDir == "" || !fspath.Within(repo.CommonDir, repo.GitDir) || fspath.Within(paths.Dir, repo.CommonDir) {
+		return nil
+	}
+	for _, name := range []string{"HEAD", "objects", "refs"} {
+		if _, err := os.Lstat(filepath.Join(repo.CommonDir, name)); err != nil {
+			return nil
+		}
+	}
+	return []string{repo.CommonDir}
+}
+
+// view applies the policy to the disk as it is now.
+func (p *policy) view(readOnly bool, protected []protect.Path) view {
+	t, v := tracer{}, view{maps.Clone(p.fixed.rules), p.fixed.links}
+	if readOnly {
+		for _, dir := range p.project {
+			v.set(t.trace(dir), readable, false)
+		}
+	}
+	// A directory that could be renamed would take its protections along, and
+	// leave its name free. A mount point cannot be renamed.
+	var pinned []string
+	conceal := func(name string, guard bool) {
+		if at := t.trace(name); at.info != nil && (at.info.IsDir() || at.info.Mode().IsRegular()) && !v.hides(at.path) {
+			v.set(at, closed, guard && v.at(at.path) == writable)
+		}
+	}
+	for _, name := range p.credentials {
+		conceal(name, false)
+		if at := t.trace(name); at.info != nil {
+			pinned = append(pinned, filepath.Dir(at.path))
+		}
+	}
+	for _, match := range p.denied.matches() {
+		conceal(match.path, true)
+		pinned = append(pinned, t.trace(match.anchor).path)
+	}
+	for _, path := range protected {
+		if at := t.trace(path.Name); at.info != nil && v.at(at.path) == writable {
+			v.set(at, readable, true)
+			pinned = append(pinned, filepath.Dir(at.path))
+		}
+	}
+	for _, dir := range pinned {
+		for ; dir != "/"; dir = filepath.Dir(dir) {
+			if _, named := v.rules[dir]; !named && v.at(dir) == writable {
+				v.set(t.trace(dir), writable, true)
+			}
+		}
+	}
+	return v
+}
+
+// writableRoot returns the project directory that holds path, if one does.
+func (p *policy) writableRoot(path string) (string, bool) {
+	i := slices.IndexFunc(p.project, func(root string) bool { return root != path && fspath.Within(root, path) })
+	if i < 0 || p.fixed.at(path) != writable {
+		return "", false
+	}
+	return p.project[i], true
+}

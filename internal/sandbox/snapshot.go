@@ -1,0 +1,157 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
+
+	"hx/internal/fspath"
+	"hx/internal/permission/protect"
+	"hx/internal/text"
+)
+
+// A state is what is at a protected path.
+type state struct {
+	exists bool
+	mode   fs.FileMode
+	// content is a link's target or a file's bytes. Of a large file it is only
+	// the start, and cut is the full size.
+	content string
+	cut     int64
+}
+
+// A snapshot holds the protected paths that commands could alter.
+type snapshot struct {
+	order  []string // each path before those that it names
+	states map[string]state
+}
+
+func (w *watch) snapshot(protected []protect.Path) snapshot {
+	s, t := snapshot{states: map[string]state{}}, tracer{}
+	var add func(path string, info fs.FileInfo)
+	add = func(path string, info fs.FileInfo) {
+		if _, seen := s.states[path]; seen {
+			return
+		}
+		if _, ok := w.policy.writableRoot(path); !ok {
+			return
+		}
+		s.order, s.states[path] = append(s.order, path), readState(path, info, w.deep)
+		if w.deep && info != nil && info.IsDir() {
+			for _, entry := range liveEntries(path) {
+				info, _ := entry.Info() // nil if it has just gone
+				add(filepath.Join(path, entry.Name()), info)
+			}
+		}
+	}
+	for _, p := range protected {
+		at := t.trace(p.Name)
+		for _, link := range at.links {
+			info, _ := os.Lstat(link) // nil if it has just gone
+			add(link, info)
+		}
+		add(at.path, at.info)
+	}
+	// A project that is the home directory could gain an authorized_keys.
+	for _, name := range w.policy.credentials {
+		if _, ok := w.policy.writableRoot(name); ok {
+			info, _ := os.Lstat(name) // nil if absent
+			s.order, s.states[name] = append(s.order, name), readState(name, info, false)
+		}
+	}
+	return s
+}
+
+func readState(path string, info fs.FileInfo, withContent bool) state {
+	if info == nil {
+		return state{}
+	}
+	s := state{exists: true, mode: info.Mode().Type()}
+	switch {
+	case s.mode == fs.ModeSymlink:
+		s.content, _ = os.Readlink(path) // a failure shows as a change
+	case s.mode.IsRegular() && withContent:
+		s.mode = info.Mode()
+		if info.Size() > text.MaxFile {
+			s.cut = info.Size()
+		}
+		if f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0); err == nil {
+			defer f.Close()
+			content := make([]byte, min(info.Size(), text.MaxFile))
+			n, _ := f.ReadAt(content, 0) // a failure shows as a change
+			s.content = string(content[:n])
+		}
+	}
+	return s
+}
+
+// liveEntries lists a directory without git's sample hooks, which never run.
+func liveEntries(dir string) []fs.DirEntry {
+	entries, _ := os.ReadDir(dir) // harmless asks about one that cannot be listed
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type().IsRegular() && strings.HasSuffix(e.Name(), ".sample") })
+}
+
+// inertSettings is what git init, clone, worktree and submodule write.
+const inertSettings = `core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase
+	core.precomposeunicode core.symlinks core.sparsecheckout core.sparsecheckoutcone core.autocrlf
+	extensions.objectformat extensions.refstorage user.name user.email commit.gpgsign
+	remote.*.url remote.*.fetch branch.*.remote branch.*.merge submodule.active submodule.*.url submodule.*.active`
+
+// harmless reports whether a path that has appeared is only git's own
+// bookkeeping, which runs nothing.
+func (p *policy) harmless(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return false
+	}
+	dir, name := filepath.Split(path)
+	if info.IsDir() {
+		_, err := os.ReadDir(path)
+		return err == nil && name == "hooks" && len(liveEntries(path)) == 0
+	}
+	s := readState(path, info, true)
+	if !info.Mode().IsRegular() || s.cut > 0 || s.content == "" {
+		return false
+	}
+	ofWorktree := filepath.Base(filepath.Dir(filepath.Clean(dir))) == "worktrees"
+	switch name {
+	case "commondir":
+		return ofWorktree && s.content == "../..\n"
+	case "gitdir":
+		return ofWorktree
+	case ".git": // of a submodule, whose repository is then protected too
+		repo := protect.Repository(dir)
+		_, err := os.Lstat(filepath.Join(repo.GitDir, "HEAD"))
+		return err == nil && filepath.Clean(dir) != p.paths.Root && repo.GitDir == repo.CommonDir &&
+			fspath.Within(filepath.Join(protect.Repository(p.paths.Root).GitDir, "modules"), repo.GitDir)
+	case "config", "config.worktree":
+		return p.inert(s.content, dir)
+	}
+	return false
+}
+
+func (p *policy) inert(source, gitDir string) bool {
+	parsed := gitconfig.New()
+	if gitconfig.NewDecoder(strings.NewReader(source)).Decode(parsed) != nil {
+		return false
+	}
+	active := func(prefix string, options gitconfig.Options) bool {
+		return slices.ContainsFunc(options, func(o *gitconfig.Option) bool {
+			key := strings.ToLower(prefix + o.Key)
+			if key == "core.worktree" {
+				_, inside := p.writableRoot(fspath.Resolve(fspath.Abs(gitDir, p.paths.User, o.Value)))
+				return !inside
+			}
+			return !slices.Contains(strings.Fields(inertSettings), key) || strings.Contains(o.Value, "::")
+		})
+	}
+	return !slices.ContainsFunc(parsed.Sections, func(s *gitconfig.Section) bool {
+		return active(s.Name+".", s.Options) ||
+			slices.ContainsFunc(s.Subsections, func(sub *gitconfig.Subsection) bool { return active(s.Name+".*.", sub.Options) })
+	})
+}

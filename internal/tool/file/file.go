@@ -15,6 +15,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"hx/internal/fspath"
 	"hx/internal/tool"
 )
 
@@ -91,7 +92,7 @@ func locate(env *tool.Env, path string) (target, error) {
 		return target{}, errors.New("file_path is empty")
 	}
 	t := target{given: env.Abs(path)}
-	t.path, t.name = resolve(t.given), env.Rel(t.given)
+	t.path, t.name = fspath.Resolve(t.given), env.Rel(t.given)
 	if t.title = t.name; t.path != t.given {
 		t.title += " → " + env.Rel(t.path)
 	}
@@ -100,36 +101,10 @@ func locate(env *tool.Env, path string) (target, error) {
 
 // verify fails if a link was redirected since the call was judged.
 func (t target) verify() error {
-	if resolve(t.given) != t.path {
+	if fspath.Resolve(t.given) != t.path {
 		return fmt.Errorf("%s now leads to another file than when the call was made; try again", t.name)
 	}
 	return nil
-}
-
-// resolve follows the links in path, also where its end does not exist yet.
-func resolve(path string) string {
-	missing := ""
-	for links := 0; links < 40; {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			return filepath.Join(resolved, missing)
-		}
-		// Split, unlike Dir, leaves ".." for EvalSymlinks to follow.
-		dir, name := filepath.Split(strings.TrimRight(path, "/"))
-		switch link, err := os.Readlink(path); {
-		case err != nil && dir == "":
-			return filepath.Join(path, missing)
-		case err != nil:
-			path, missing = strings.TrimRight(dir[:len(dir)-1], "/"), filepath.Join(name, missing)
-			if path == "" {
-				path = "/"
-			}
-		case filepath.IsAbs(link):
-			path, links = link, links+1
-		default:
-			path, links = dir+link, links+1
-		}
-	}
-	return filepath.Join(path, missing)
 }
 
 var (

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"sync/atomic"
 
@@ -56,6 +57,23 @@ func prepareGrep(env *tool.Env, args grepArgs) (*tool.Call, error) {
 	}, nil
 }
 
+// Narrow keeps the files in which word occurs, other than inside a longer word.
+func (l *Listing) Narrow(ctx context.Context, word string) error {
+	p, err := compile(`(?:^|[^0-9A-Za-z_])`+regexp.QuoteMeta(word)+`(?:$|[^0-9A-Za-z_])`, false)
+	if err != nil {
+		return err
+	}
+	results, err := grep(ctx, l, p, grepArgs{OutputMode: modeFiles})
+	kept := l.Paths[:0]
+	for i, f := range results {
+		if f != nil {
+			kept = append(kept, l.Paths[i])
+		}
+	}
+	l.Paths = kept
+	return err
+}
+
 // grep searches every listed file. Once the files before it have filled the
 // report, a file's matches are only counted.
 func grep(ctx context.Context, l *Listing, p *pattern, args grepArgs) ([]*found, error) {
@@ -74,9 +92,9 @@ func grep(ctx context.Context, l *Listing, p *pattern, args grepArgs) ([]*found,
 			f, err := s.scanFile(ctx, l.Paths[i], free)
 			switch {
 			case errors.Is(err, errBinary):
-				l.add(&l.binary, l.Paths[i])
+				l.Omit(Binary, l.Paths[i])
 			case err != nil:
-				l.Unreadable(l.Paths[i])
+				l.Omit(Unreadable, l.Paths[i])
 			case f.count > 0:
 				results[i] = new(f)
 			}
@@ -114,7 +132,7 @@ func reportGrep(l *Listing, args grepArgs, results []*found) tool.Result {
 	}
 	switch {
 	case files == 0:
-		return report.Result(l, "no matches", "No matches in "+text.Count(len(l.Paths)-len(l.binary), "file")+".")
+		return report.Result(l, "no matches", "No matches in "+text.Count(len(l.Paths)-len(l.omitted[Binary]), "file")+".")
 	case shown < total:
 		return report.Result(l, summary, fmt.Sprintf("[Found %s; only the first %d are shown. Narrow the pattern, path or glob for the rest.]", summary, shown))
 	}

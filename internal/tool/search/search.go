@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -42,11 +43,18 @@ type Listing struct {
 	env        *tool.Env
 	root, name string // resolved, and as the model knows it
 
-	mu                  sync.Mutex
-	hidden              int
-	ignored, unreadable []string
-	links, binary       []string
+	mu      sync.Mutex
+	hidden  int
+	omitted map[string][]string // by kind
 }
+
+// Kinds of path that a search leaves out.
+const (
+	Binary     = "binary file"
+	Unreadable = "unreadable path"
+	ignored    = "ignored path"
+	link       = "link"
+)
 
 // A filter chooses by the path below the root.
 type filter struct {
@@ -62,7 +70,7 @@ func List(ctx context.Context, env *tool.Env, root string, accept func(rel strin
 }
 
 func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, error) {
-	l := &Listing{env: env, name: env.Rel(root)}
+	l := &Listing{env: env, name: env.Rel(root), omitted: map[string][]string{}}
 	info, err := os.Stat(root)
 	if err == nil {
 		l.root, err = filepath.EvalSymlinks(root)
@@ -98,25 +106,25 @@ func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, 
 		Enter: func(path string) bool {
 			ok := wanted(path, true)
 			if ok && f.names && f.dir != nil && f.file(l.rel(path)) {
-				l.add(&l.Paths, path+"/")
+				l.add(path + "/")
 			}
 			return ok && (f.dir == nil || f.dir(l.rel(path)))
 		},
 		Ignored: func(path string, entry fs.DirEntry) {
 			if wanted(path, entry.IsDir()) {
-				l.add(&l.ignored, path)
+				l.Omit(ignored, path)
 			}
 		},
-		Unreadable: func(path string, _ error) { l.Unreadable(path) },
+		Unreadable: func(path string, _ error) { l.Omit(Unreadable, path) },
 	}, func(path string, entry fs.DirEntry) error {
 		switch {
 		case !wanted(path, false):
 		case entry.Type().IsRegular() || f.names:
-			l.add(&l.Paths, path)
+			l.add(path)
 		case entry.Type() == fs.ModeSymlink:
-			l.add(&l.links, path)
+			l.Omit(link, path)
 		default:
-			l.Unreadable(path)
+			l.Omit(Unreadable, path)
 		}
 		return nil
 	})
@@ -124,16 +132,20 @@ func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, 
 	return l, err
 }
 
-func (l *Listing) add(to *[]string, path string) {
+func (l *Listing) add(path string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	*to = append(*to, path)
+	l.Paths = append(l.Paths, path)
 }
 
 func (l *Listing) rel(path string) string { return strings.TrimPrefix(path[len(l.root):], "/") }
 
-// Unreadable records a path that could not be searched.
-func (l *Listing) Unreadable(path string) { l.add(&l.unreadable, path) }
+// Omit records a path that was not searched. The kind is a noun for the report.
+func (l *Listing) Omit(kind, path string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.omitted[kind] = append(l.omitted[kind], path)
+}
 
 // Name returns a listed path in the form that the model gives to Read.
 func (l *Listing) Name(path string) string {
@@ -167,31 +179,26 @@ func (l *Listing) omissions() string {
 	if l.hidden > 0 {
 		parts = append(parts, text.Count(l.hidden, "protected path")+" (.env files, deny rules)")
 	}
-	for _, kind := range []struct {
-		noun  string
-		paths []string
-	}{{"ignored path", l.ignored}, {"link", l.links}, {"binary file", l.binary}, {"unreadable path", l.unreadable}} {
-		if len(kind.paths) == 0 {
-			continue
-		}
+	for _, kind := range slices.Sorted(maps.Keys(l.omitted)) {
+		paths := l.omitted[kind]
 		// The shallowest say the most: node_modules rather than some .pyc file.
-		slices.SortFunc(kind.paths, func(a, b string) int {
+		slices.SortFunc(paths, func(a, b string) int {
 			return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), strings.Compare(a, b))
 		})
 		var names []string
-		for _, path := range kind.paths[:min(len(kind.paths), 2)] {
+		for _, path := range paths[:min(len(paths), 2)] {
 			names = append(names, text.Brief(l.Name(path), 40))
 		}
-		if len(kind.paths) > len(names) {
+		if len(paths) > len(names) {
 			names = append(names, "…")
 		}
-		parts = append(parts, fmt.Sprintf("%s (%s)", text.Count(len(kind.paths), kind.noun), strings.Join(names, ", ")))
+		parts = append(parts, fmt.Sprintf("%s (%s)", text.Count(len(paths), kind), strings.Join(names, ", ")))
 	}
 	if len(parts) == 0 {
 		return ""
 	}
 	hint := ""
-	if len(l.ignored)+len(l.links) > 0 {
+	if len(l.omitted[ignored])+len(l.omitted[link]) > 0 {
 		hint = " Give an ignored path or link as path to search it."
 	}
 	return "[Skipped " + strings.Join(parts, ", ") + "." + hint + "]"

@@ -112,8 +112,8 @@ func TestSaysWhatWasLeftOut(t *testing.T) {
 	if err := errors.Join(os.Symlink(".env", env.Dir+"/link"), os.Symlink(".", env.Dir+"/self"), syscall.Mkfifo(env.Dir+"/pipe", 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	want := "a.txt:1:key\n[Skipped 2 protected paths (.env files, deny rules), 1 ignored path (dist), 2 links (link, self), " +
-		"1 binary file (logo.bin), 1 unreadable path (pipe). Give an ignored path or link as path to search it.]"
+	want := "a.txt:1:key\n[Skipped 2 protected paths (.env files, deny rules), 1 binary file (logo.bin), 1 ignored path (dist), " +
+		"2 links (link, self), 1 unreadable path (pipe). Give an ignored path or link as path to search it.]"
 	if got := mustRun(t, env, "Grep", grepArgs{Pattern: "key"}); got != want {
 		t.Errorf("Grep gave\n%s\nwant\n%s", got, want)
 	}

@@ -1,0 +1,5 @@
+(class_definition name: (_) @name) @class
+(function_definition name: (_) @name) @function
+(type_alias_statement . (type [(identifier) @name (generic_type (identifier) @name)])) @type
+(module (expression_statement (assignment left: [(identifier) @name (pattern_list (identifier) @name)]) @variable))
+(class_definition body: (block (expression_statement (assignment left: (identifier) @name) @field)))

@@ -1,0 +1,15 @@
+(function_item name: (_) @name) @function
+(function_signature_item name: (_) @name) @function
+(struct_item name: (_) @name) @type
+(enum_item name: (_) @name) @type
+(union_item name: (_) @name) @type
+(type_item name: (_) @name) @type
+(associated_type name: (_) @name) @type
+(trait_item name: (_) @name) @trait
+(impl_item type: (_) @name) @impl
+(mod_item name: (_) @name) @module
+(macro_definition name: (_) @name) @macro
+(const_item name: (_) @name) @constant
+(static_item name: (_) @name) @variable
+(enum_variant name: (_) @name) @field
+(field_declaration name: (_) @name) @field

@@ -1,0 +1,2 @@
+// Package symbols provides the Symbols tool.
+package symbols

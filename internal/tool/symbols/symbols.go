@@ -1,0 +1,202 @@
+//go:build cgo
+
+package symbols
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"hx/internal/source"
+	"hx/internal/syntax"
+	"hx/internal/text"
+	"hx/internal/tool"
+	"hx/internal/tool/search"
+)
+
+//go:embed symbols.md
+var doc string
+
+// Tools returns Symbols.
+func Tools() []tool.Tool { return []tool.Tool{tool.Define("Symbols", doc, prepare)} }
+
+type arguments struct {
+	Mode   string `json:"mode" enum:"outline,definition,references"`
+	Symbol string `json:"symbol,omitempty"`
+	Path   string `json:"path,omitempty"`
+}
+
+// A request is one call, with its symbol taken apart.
+type request struct {
+	env         *tool.Env
+	owner, name string // both empty for an outline
+	noun        string
+	// find returns a file's lines of the result.
+	find func(path string, tree *syntax.Tree) []hit
+}
+
+type hit struct {
+	text  string
+	owner string
+	// heading marks a line that is not itself a result.
+	heading bool
+}
+
+func prepare(env *tool.Env, args arguments) (*tool.Call, error) {
+	r := &request{env: env, noun: "symbol", find: outline}
+	title := args.Mode
+	if args.Mode != "outline" {
+		parts := strings.FieldsFunc(args.Symbol, func(r rune) bool { return strings.ContainsRune(".:#()* \t\r\n", r) })
+		if len(parts) == 0 || args.Mode == "" {
+			return nil, errors.New("give mode outline, or else definition or references with a symbol")
+		}
+		r.name, title = parts[len(parts)-1], title+" "+args.Symbol
+		r.noun, r.find = "reference", r.references
+		if args.Mode == "definition" {
+			r.noun, r.find = "definition", r.definitions
+			if len(parts) > 1 {
+				r.owner = parts[len(parts)-2]
+			}
+		}
+	}
+	root := env.Abs(args.Path)
+	return &tool.Call{
+		Title:    search.Title(title, args.Path),
+		Effects:  tool.Effects{Reads: []string{root}},
+		Parallel: true,
+		Run:      func(ctx context.Context) (tool.Result, error) { return r.run(ctx, root) },
+	}, nil
+}
+
+func outline(path string, tree *syntax.Tree) []hit {
+	if tree.Broken() {
+		path += " (part of it did not parse)"
+	}
+	hits := []hit{{text: path, heading: true}}
+	for _, s := range tree.Symbols() {
+		line := span(s) + " " + strings.Repeat("  ", min(s.Depth, 8)) + s.Signature
+		// Fields would double the outline, and names declared together share a line.
+		if (s.Kind != "field" || strings.Contains(s.Signature, "=>")) && line != hits[len(hits)-1].text {
+			hits = append(hits, hit{text: line})
+		}
+	}
+	return hits
+}
+
+func (r *request) definitions(path string, tree *syntax.Tree) (hits []hit) {
+	for _, s := range tree.Symbols() {
+		if s.Name != r.name {
+			continue
+		}
+		line := path + ":" + span(s) + ": " + s.Signature
+		if s.Depth > 0 {
+			line += " [in " + s.Owner + "]"
+		}
+		hits = append(hits, hit{text: line, owner: s.Owner})
+	}
+	return hits
+}
+
+func (r *request) references(path string, tree *syntax.Tree) (hits []hit) {
+	for _, ref := range tree.References(r.name) {
+		hits = append(hits, hit{text: fmt.Sprintf("%s:%d: %s", path, ref.Line, strings.TrimSpace(search.Excerpt(ref.Text, ref.Offset)))})
+	}
+	return hits
+}
+
+func span(s syntax.Symbol) string {
+	if s.End == s.Line {
+		return fmt.Sprint(s.Line)
+	}
+	return fmt.Sprintf("%d-%d", s.Line, s.End)
+}
+
+func (r *request) run(ctx context.Context, root string) (tool.Result, error) {
+	l, err := search.List(ctx, r.env, root, syntax.Knows)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	if len(l.Paths) == 1 && !syntax.Knows(l.Paths[0]) {
+		return tool.Result{}, fmt.Errorf("%s is not Go, Python, JavaScript, TypeScript or Rust; use Grep or Read", r.env.Rel(root))
+	}
+	listed := len(l.Paths)
+	if r.name != "" {
+		if err := l.Narrow(ctx, r.name); err != nil {
+			return tool.Result{}, err
+		}
+	}
+
+	// Parsing is slow, so it stops once the files before have filled the result.
+	files := make([][]hit, len(l.Paths))
+	var used atomic.Int64
+	err = l.Each(ctx, func() func(int) {
+		full := false
+		return func(i int) {
+			if full {
+				return
+			}
+			files[i] = r.parse(ctx, l, l.Paths[i])
+			size := 0
+			for _, h := range files[i] {
+				if r.owner == "" || h.owner == r.owner {
+					size += len(h.text)
+				}
+			}
+			full = used.Add(int64(size)) > int64(r.env.Cap.Chars)
+		}
+	})
+	if err != nil {
+		return tool.Result{}, err
+	}
+	return r.report(l, slices.Concat(files...), listed), nil
+}
+
+func (r *request) parse(ctx context.Context, l *search.Listing, path string) []hit {
+	if info, err := os.Stat(path); err == nil && info.Size() > syntax.MaxFile {
+		l.Omit("oversized file", path)
+		return nil
+	}
+	src, err := os.ReadFile(path)
+	if err != nil {
+		l.Omit(search.Unreadable, path)
+		return nil
+	}
+	if src = source.Decode(src); source.IsBinary(src) { // .ts is also a kind of video
+		l.Omit(search.Binary, path)
+		return nil
+	}
+	tree, err := syntax.Parse(ctx, path, src)
+	if err != nil {
+		return nil // cancelled, which Each reports
+	}
+	defer tree.Close()
+	return r.find(l.Name(path), tree)
+}
+
+func (r *request) report(l *search.Listing, hits []hit, listed int) tool.Result {
+	// A qualifier that owns nothing is probably a package, which says little.
+	foreign := func(h hit) bool { return h.owner != r.owner }
+	if r.owner != "" && slices.ContainsFunc(hits, func(h hit) bool { return !foreign(h) }) {
+		hits = slices.DeleteFunc(hits, foreign)
+	}
+	report := search.NewReport(r.env.Cap)
+	shown, note := 0, ""
+	for _, h := range hits {
+		if !report.Add(h.text) {
+			note = fmt.Sprintf("[There are more than these %s. Narrow the path for the rest.]", text.Count(shown, r.noun))
+			break
+		}
+		if !h.heading {
+			shown++
+		}
+	}
+	if shown == 0 {
+		note = fmt.Sprintf("No %ss in %s.", r.noun, text.Count(listed, "source file"))
+	}
+	return report.Result(l, text.Count(shown, r.noun), note)
+}

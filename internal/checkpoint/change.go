@@ -4,8 +4,12 @@ package checkpoint
 
 import "io/fs"
 
-// NotKept is the hash of content that existed but was not stored.
-const NotKept = "not-kept"
+// Stand-ins for a hash.
+const (
+	// NotKept is content that existed but was not stored.
+	NotKept   = "not-kept"
+	directory = "directory"
+)
 
 // A Version is the state of a path. The zero value means that nothing is there.
 type Version struct {
@@ -17,6 +21,8 @@ type Version struct {
 
 // Exists reports whether something is at the path.
 func (v Version) Exists() bool { return v.Hash != "" }
+
+func (v Version) isFile() bool { return v.Exists() && v.Hash != directory }
 
 func (v Version) same(w Version) bool {
 	return v.Hash == w.Hash && (v.Mode == w.Mode || v.Mode == 0 || w.Mode == 0)

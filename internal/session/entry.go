@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"time"
 
 	"hx/internal/llm"
@@ -103,6 +104,16 @@ type Environment struct {
 	Planning bool
 	// Foreign means that the Python program wrote it, for other tools than ours.
 	Foreign bool
+}
+
+// Tokens estimates the size of the prefix.
+func (e *Environment) Tokens() int {
+	return llm.EstimateText(len(e.System)) + llm.EstimateTools(e.Tools...)
+}
+
+// Offers reports whether the model is told of the named tool.
+func (e *Environment) Offers(name string) bool {
+	return slices.ContainsFunc(e.Tools, func(t llm.ToolSpec) bool { return t.Name == name })
 }
 
 // Purpose says why a request was made.

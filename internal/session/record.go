@@ -160,4 +160,3 @@ func (r *environmentRecord) apply(s *state) {
 	}
 	s.environment = &Environment{System: r.System, Tools: r.Tools, Planning: r.Planning, Foreign: r.Version == 0}
 }
-

@@ -69,7 +69,9 @@ func (r *rewindRecord) apply(s *state) {
 	}
 	// What the cut turns did to files now belongs to the last turn that is left.
 	for i := keep; i < len(s.changes); i++ {
-		s.changes[i].index = min(s.changes[i].index, len(entries))
+		if r.Undo || s.changes[i].index > len(entries) {
+			s.changes[i].index = len(entries)
+		}
 	}
 	if len(entries) != len(s.entries) || r.Undo {
 		s.broken = "a rewind"

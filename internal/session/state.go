@@ -114,11 +114,6 @@ func (s *Session) Tokens() int {
 	})
 }
 
-// Tokens estimates the size of the prefix.
-func (e *Environment) Tokens() int {
-	return llm.EstimateText(len(e.System)) + llm.EstimateTools(e.Tools...)
-}
-
 // Cached returns the last request of the conversation, whose prompt a provider
 // may hold, and what has happened since to void it, if anything.
 func (s *Session) Cached() (last Request, broken string) {

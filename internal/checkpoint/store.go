@@ -1,0 +1,128 @@
+package checkpoint
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A store keeps file contents by hash. All sessions of a project share it.
+type store struct {
+	dir string
+	// also holds directories that are only read: the Python program's.
+	also []string
+	// lock is held shared for as long as the session is open.
+	lock *os.File
+}
+
+func (s *store) objects() string { return filepath.Join(s.dir, "objects") }
+
+func (s *store) open() (err error) {
+	if s.lock != nil {
+		return nil
+	}
+	if err := os.MkdirAll(s.objects(), 0o700); err != nil {
+		return err
+	}
+	if s.lock, err = os.OpenFile(filepath.Join(s.dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	return unix.Flock(int(s.lock.Fd()), unix.LOCK_SH)
+}
+
+func (s *store) close() {
+	if s.lock != nil {
+		s.lock.Close()
+	}
+}
+
+func hash(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}
+
+func (s *store) put(content []byte) (string, error) {
+	sum := hash(content)
+	path := filepath.Join(s.objects(), sum)
+	// The size shows up an object that a power cut left empty.
+	if info, err := os.Lstat(path); err == nil && info.Size() == int64(len(content)) {
+		return sum, nil
+	}
+	return sum, replace(path, content, 0o600)
+}
+
+var errEvicted = errors.New("its earlier content is no longer stored")
+
+func (s *store) get(sum string) ([]byte, error) {
+	for _, dir := range append([]string{s.objects()}, s.also...) {
+		if content, err := os.ReadFile(filepath.Join(dir, filepath.Base(sum))); err == nil && hash(content) == sum {
+			return content, nil
+		}
+	}
+	return nil, errEvicted
+}
+
+// replace writes a file atomically. It does not sync: a snapshot is thousands of
+// files, and each is checked against its hash when it is read.
+func replace(path string, content []byte, mode fs.FileMode) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".hx-*")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	if err == nil && mode != 0o600 {
+		err = f.Chmod(mode)
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = unix.Rename(f.Name(), path)
+	}
+	if err != nil {
+		os.Remove(f.Name())
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return nil
+}
+
+// evictionDue reports, once a day, that it is time to look at the store's size.
+func (s *store) evictionDue() bool {
+	info, err := s.lock.Stat()
+	return err == nil && time.Since(info.ModTime()) > 24*time.Hour
+}
+
+// evict removes the oldest objects not in keep, until at most limit bytes of
+// them are left. It does nothing while another session has the store open.
+func (s *store) evict(keep map[string]bool, limit int64) error {
+	fd := int(s.lock.Fd())
+	defer unix.Flock(fd, unix.LOCK_SH) //nolint:errcheck // it was held a moment ago
+	if unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) != nil {
+		return nil
+	}
+	entries, err := os.ReadDir(s.objects())
+	if err != nil {
+		return err
+	}
+	var spare []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && !keep[entry.Name()] {
+			spare = append(spare, info)
+		}
+	}
+	slices.SortFunc(spare, func(a, b fs.FileInfo) int {
+		return cmp.Or(b.ModTime().Compare(a.ModTime()), cmp.Compare(a.Name(), b.Name()))
+	})
+	for _, info := range spare {
+		if limit -= info.Size(); limit < 0 {
+			err = errors.Join(err, os.Remove(filepath.Join(s.objects(), info.Name())))
+		}
+	}
+	return errors.Join(err, os.Chtimes(s.lock.Name(), time.Time{}, time.Now()))
+}

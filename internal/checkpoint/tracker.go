@@ -1,0 +1,194 @@
+package checkpoint
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"hx/internal/config"
+	"hx/internal/permission/protect"
+)
+
+// maxSpare is how many bytes of earlier versions a project's store keeps.
+const maxSpare = 1 << 30
+
+// Options configures a [Tracker].
+type Options struct {
+	Paths config.Paths
+	// Also lists further directories of contents, named by their hashes.
+	Also []string
+	// Recorded returns the session's changes, whose contents must not be evicted.
+	Recorded func() []Change
+	// Warn tells the user what a rewind will not cover.
+	Warn func(text string)
+}
+
+// A Tracker knows the state of a project's tree, and who changed it. It is safe
+// for concurrent use.
+//
+// It looks at the tree just before and just after each call that may change it.
+// What differs afterwards is hx's doing, and anything else is the user's. Where
+// the system reports changes, a look costs only as much as there are of them.
+type Tracker struct {
+	opts  Options
+	store store
+
+	ctx        context.Context // bounds the scans
+	cancel     context.CancelFunc
+	background sync.WaitGroup
+	warned     atomic.Bool
+
+	news    sync.Mutex
+	outside map[string]bool
+
+	// held is a lock whose wait can be cancelled. It guards the rest.
+	held    chan struct{}
+	index   index // nil until the first scan
+	watcher *watcher
+	// limited means that the tree is too large to scan.
+	limited bool
+	// touched is what Write and Edit have changed where no scan goes.
+	touched map[string]bool
+	head    string
+
+	commands int            // running now
+	since    time.Time      // when the first of those began
+	writing  map[string]int // paths that Write or Edit is changing now
+	pending  []Change
+}
+
+// New returns a tracker for the project. It does no I/O.
+func New(opts Options) *Tracker {
+	t := &Tracker{
+		opts: opts, store: store{dir: filepath.Join(opts.Paths.Project(), "checkpoints"), also: opts.Also},
+		held: make(chan struct{}, 1), touched: map[string]bool{}, writing: map[string]int{}, outside: map[string]bool{},
+	}
+	t.ctx, t.cancel = context.WithCancel(context.Background())
+	return t
+}
+
+func (t *Tracker) lock(ctx context.Context) error {
+	select {
+	case t.held <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t *Tracker) tryLock() bool {
+	select {
+	case t.held <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (t *Tracker) unlock() { <-t.held }
+
+// Refresh scans the whole tree in the background, while the model thinks. The
+// first scan is the baseline; later ones catch what no watcher reports, such as
+// changes from another machine on a network drive.
+func (t *Tracker) Refresh() {
+	if !t.tryLock() {
+		return
+	}
+	if t.index != nil {
+		t.drain() // before the lock is handed on, so that Outside has the news
+	}
+	t.background.Go(func() {
+		defer t.unlock()
+		t.head = readHead(t.repository())
+		if t.index == nil {
+			t.baseline()
+		} else {
+			t.update(nil, true)
+		}
+	})
+}
+
+func (t *Tracker) repository() protect.Repo { return protect.Repository(t.opts.Paths.Root) }
+
+// A Watch spans one call that may change files.
+type Watch struct {
+	tracker *Tracker
+	paths   []string
+}
+
+// Watch starts a call that writes the given files, or that runs a command if
+// there are none. It waits for any scan in progress.
+func (t *Tracker) Watch(ctx context.Context, writes []string) (*Watch, error) {
+	if err := t.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer t.unlock()
+	if t.index == nil {
+		t.head = readHead(t.repository())
+		t.baseline()
+	}
+
+	w := &Watch{tracker: t, paths: withNewParents(writes)}
+	if len(writes) == 0 {
+		t.sync()
+		if t.commands++; t.commands == 1 {
+			t.since = time.Now()
+		}
+		return w, nil
+	}
+	t.touch(w.paths)
+	for _, path := range w.paths {
+		t.writing[path]++
+	}
+	return w, nil
+}
+
+// End returns what hx has changed since the last End.
+func (w *Watch) End() []Change {
+	t := w.tracker
+	t.held <- struct{}{}
+	defer t.unlock()
+
+	if len(w.paths) == 0 {
+		t.sync()
+		t.commands--
+	}
+	t.touch(w.paths)
+	for _, path := range w.paths {
+		if t.writing[path]--; t.writing[path] == 0 {
+			delete(t.writing, path)
+		}
+	}
+	changes := t.pending
+	t.pending = nil
+	return changes
+}
+
+// Outside returns the files that others have changed since it was last called.
+// It never waits for a scan.
+func (t *Tracker) Outside() []string {
+	t.news.Lock()
+	defer t.news.Unlock()
+	paths := slices.Sorted(maps.Keys(t.outside))
+	clear(t.outside)
+	return paths
+}
+
+func (t *Tracker) warn(format string, args ...any) {
+	if !t.warned.Swap(true) {
+		t.opts.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+// Close stops any scan.
+func (t *Tracker) Close() {
+	t.cancel()
+	t.background.Wait()
+	t.watcher.close()
+	t.store.close()
+}

@@ -1,0 +1,174 @@
+package agent
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+
+	"hx/internal/event"
+	"hx/internal/hook"
+	"hx/internal/llm"
+	"hx/internal/session"
+	"hx/internal/text"
+)
+
+//go:embed compact.md
+var summaryRequest string
+
+// maxCompactFailures bounds the automatic compactions of a turn that fail or
+// leave the context full.
+const maxCompactFailures = 2
+
+var errNothingToCompact = errors.New("there is too little history to compact")
+
+// Compact replaces older turns with a summary, which dwells on focus if given.
+func (a *Agent) Compact(ctx context.Context, focus string) error {
+	return a.Idle(func() error {
+		if a.session.Environment() == nil {
+			return errNothingToCompact
+		}
+		if err := errors.Join(a.connect(ctx), a.freeze(ctx)); err != nil {
+			return err
+		}
+		return a.compact(ctx, nil, focus)
+	})
+}
+
+func (a *Agent) full() bool {
+	s := a.Status()
+	return float64(s.Context) > a.opts.Config.Context.CompactAt*float64(a.window(s))
+}
+
+// compactIfFull compacts at the threshold. A failure leaves the history as it
+// was, and the turn goes on for as long as the model takes it.
+func (a *Agent) compactIfFull(ctx context.Context, t *turn) error {
+	if !a.full() || t.compactFailures >= maxCompactFailures {
+		return nil
+	}
+	switch err := a.compact(ctx, t, ""); {
+	case errors.Is(err, errNothingToCompact):
+	case errors.Is(err, ErrMaxCost) || ctx.Err() != nil:
+		return err
+	case err != nil:
+		t.compactFailures++
+		a.notify(event.Warning, fmt.Sprintf("Compaction failed, so the history stays as it is: %v.", err))
+	case a.full():
+		t.compactFailures++
+	}
+	return nil
+}
+
+func (a *Agent) compactAfterOverflow(ctx context.Context, t *turn, overflow error) error {
+	before := a.overflow
+	a.overflow = min(a.session.Tokens(), a.window(a.Status())) * 9 / 10
+	err := a.compact(ctx, t, "")
+	if errors.Is(err, errNothingToCompact) {
+		a.overflow = before // one huge prompt says nothing about the window
+		return fmt.Errorf("%w; shorten the prompt, or choose a model with a larger window", overflow)
+	}
+	return err
+}
+
+// compact summarises the history up to the recent turns. t is the running turn,
+// or nil if the user asked.
+func (a *Agent) compact(ctx context.Context, t *turn, focus string) error {
+	live, before, window := a.session.Live(), a.session.Tokens(), a.window(a.Status())
+	budget := int(a.opts.Config.Context.CompactAt * float64(min(window, before)) / 4)
+	cut := recentStart(live, a.opts.Config.Context.KeepRecentTurns, budget)
+	if !worthCompacting(live[:cut]) {
+		return errNothingToCompact
+	}
+
+	trigger := "auto"
+	if t == nil {
+		trigger = "manual"
+	}
+	if outcome := a.hook(ctx, hook.Input{Event: hook.PreCompact, Source: trigger, Prompt: focus}); outcome.Block {
+		return fmt.Errorf("a hook blocked compaction: %s", outcome.Reason)
+	}
+	a.frontend.Emit(event.Activity{Label: "Compacting"})
+
+	instruction := strings.TrimSpace(summaryRequest)
+	if focus != "" {
+		instruction += "\nThe user asks you to dwell on: " + focus
+	}
+	summary, err := a.summarize(ctx, live, cut, instruction, window)
+	for tries := 1; llm.IsKind(err, llm.Overflow) && tries < maxRecoveries; tries++ {
+		window /= 2 // the text is denser than estimated
+		summary, err = a.summarize(ctx, live, cut, instruction, window)
+	}
+	if err != nil {
+		return err
+	}
+
+	message, hidden := a.handover(summary, live, cut, window)
+	if err := a.session.Compact(hidden, message); err != nil {
+		return err
+	}
+	a.frontend.Emit(event.Compacted{Summary: summary, Before: before, After: a.session.Tokens()})
+	a.announce()
+	if t != nil {
+		t.stale = true
+	}
+	if a.role != nil {
+		return nil
+	}
+	return a.tell(a.hook(ctx, hook.Input{Event: hook.SessionStart, Source: "compact"}).Context, nil)
+}
+
+// summarize has the model describe at least live[:cut].
+//
+// The first request is the conversation itself plus the instruction, so it is
+// read from the cache. If that would not fit the window, it takes as much as
+// does, and the rest follows as text, a windowful at a time.
+func (a *Agent) summarize(ctx context.Context, live []*session.Entry, cut int, instruction string, window int) (string, error) {
+	answer := min(window/8, 8000)
+	fixed := a.session.Environment().Tokens() + llm.EstimateText(len(instruction))
+	// Scale the estimates by the server's own count of the same history.
+	density := max(float64(a.session.Tokens())/float64(a.session.Environment().Tokens()+estimate(live)), 1)
+	room := int(float64(window-answer)/density) - fixed
+	if room < 2*answer {
+		return "", fmt.Errorf("a window of %s tokens leaves no room for a summary: choose a larger model", text.Tokens(window))
+	}
+
+	end := fitting(live, room)
+	var history session.Context
+	for _, e := range live[:end] {
+		history.Add(e.Message)
+	}
+	messages := history.Messages()
+	if end == len(live) {
+		messages = a.session.Messages() // the very ones that the provider has encoded
+	}
+
+	var summary string
+	var err error
+	if end > 0 {
+		summary, err = a.askSummary(ctx, messages, instruction, answer)
+	}
+	for rest := transcribe(live[min(end, cut):cut], room); rest != "" && err == nil; {
+		piece := text.Head(rest, (room-answer)*3)
+		rest = rest[len(piece):]
+		summary, err = a.askSummary(ctx, nil, fmt.Sprintf("<summary>\n%s\n</summary>\n\nThe conversation went on:\n%s\n\n%s", summary, piece, instruction), answer)
+	}
+	return summary, err
+}
+
+func (a *Agent) askSummary(ctx context.Context, history []*llm.Message, instruction string, maxTokens int) (string, error) {
+	request := a.request(append(history, llm.UserText(instruction)))
+	request.MaxTokens = maxTokens
+	reply, err := a.send(ctx, exchange{
+		purpose: session.ForSummary, provider: a.stream, model: a.Status().Model,
+		request: request, tokens: llm.Estimate(request.Messages...),
+	})
+	if err != nil {
+		return "", err
+	}
+	summary := strings.TrimSpace(reply.Message.Text())
+	if summary == "" || hasCalls(reply) || reply.Stop == llm.StopRefusal {
+		return "", errors.New("the model wrote no summary")
+	}
+	return summary, nil
+}

@@ -1,0 +1,103 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+
+	"hx/internal/llm"
+	"hx/internal/session"
+	"hx/internal/skill"
+)
+
+// What a prompt reads or runs passes the same gate as the model's own calls.
+
+// Shell runs a command that the user typed after "!". The model sees it, and its
+// output, with the next prompt.
+func (a *Agent) Shell(ctx context.Context, command string) error {
+	return a.Idle(func() error {
+		p := a.invoke(ctx, byUser, "Bash", commandArgs(command))
+		record := p.record()
+		record.Title, record.Output, record.Failed = command, p.result.Text, p.result.IsError
+		note := notice([]string{"The user ran: " + command, p.result.Text})
+		return errors.Join(p.fatal, a.session.Add(&llm.Message{Role: llm.User, Parts: []llm.Part{note}}, session.Metadata{Call: record}))
+	})
+}
+
+// expand turns what the user typed into the prompt and its attached files,
+// which it adds to seen.
+func (a *Agent) expand(ctx context.Context, typed string, seen map[string]string) (string, []llm.Part, error) {
+	var attached []llm.Part
+	use := func(ctx context.Context, name string, args json.RawMessage) (*pass, error) {
+		p := a.invoke(ctx, byPrompt, name, args)
+		maps.Copy(seen, p.seen())
+		for _, image := range p.result.Images {
+			attached = append(attached, image)
+		}
+		if p.refused {
+			return p, errors.New(p.result.Text)
+		}
+		return p, errors.Join(p.fatal, ctx.Err())
+	}
+	gate := skill.Gate{
+		Run: func(ctx context.Context, command string) (string, error) {
+			p, err := use(ctx, "Bash", commandArgs(command))
+			return p.result.Text, err
+		},
+		Read: func(ctx context.Context, path string) (string, error) {
+			p, err := use(ctx, "Read", oneArg("file_path", path))
+			return p.result.Text, err
+		},
+	}
+	if command, args := a.opts.Library.Command(typed); command != nil {
+		prompt, err := command.Expand(ctx, args, gate)
+		a.loadSkill(command.Name)
+		return prompt, attached, err
+	}
+	for _, path := range a.mentions(typed) {
+		content, _ := gate.Read(ctx, path) // a refusal stands in for the content
+		attached = append(attached, llm.Text{Text: fmt.Sprintf("<file path=%q>\n%s\n</file>", path, content), Injected: true})
+	}
+	return typed, attached, ctx.Err()
+}
+
+func (a *Agent) invoke(ctx context.Context, by caller, name string, args json.RawMessage) *pass {
+	p := a.admit(ctx, llm.ToolCall{ID: "user_" + rand.Text(), Name: name, Args: args}, by)
+	a.gate(ctx, p)
+	a.frontend.Emit(p.ended())
+	return p
+}
+
+func commandArgs(command string) json.RawMessage { return oneArg("command", command) }
+
+func oneArg(name, value string) json.RawMessage {
+	args, _ := json.Marshal(map[string]string{name: value}) // strings always encode
+	return args
+}
+
+// mentions returns the existing files that the text names after an "@".
+func (a *Agent) mentions(typed string) []string {
+	var paths []string
+	env, named := a.env(""), map[string]bool{}
+	for rest := " " + strings.ReplaceAll(typed, "\n", " "); ; {
+		var found bool
+		if _, rest, found = strings.Cut(rest, " @"); !found {
+			return paths
+		}
+		name, _, _ := strings.Cut(rest, " ")
+		if quoted, ok := strings.CutPrefix(rest, `"`); ok {
+			name, _, _ = strings.Cut(quoted, `"`)
+		}
+		for _, name := range []string{name, strings.TrimRight(name, ".,;:!?)")} {
+			if info, err := os.Stat(env.Abs(name)); err == nil && info.Mode().IsRegular() && !named[name] {
+				paths, named[name] = append(paths, name), true
+				break
+			}
+		}
+	}
+}

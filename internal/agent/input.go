@@ -1,0 +1,159 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"hx/internal/event"
+	"hx/internal/hook"
+	"hx/internal/llm"
+	"hx/internal/session"
+	"hx/internal/text"
+)
+
+// MaxPrompt is the limit on a prompt, in bytes.
+const MaxPrompt = 16 << 20
+
+// Input is a message from the user.
+type Input struct {
+	// Text is as typed: a custom command is expanded, and the files that it
+	// mentions with "@" are attached.
+	Text string
+	// Piped is text that comes with it, and is taken as it is.
+	Piped  string
+	Images []llm.Image
+}
+
+// Check refuses input that is empty or past the limit.
+func (in Input) Check() error {
+	switch {
+	case len(in.Text)+len(in.Piped) > MaxPrompt:
+		return fmt.Errorf("the prompt is %w of %s: put it in a file, and name that", text.ErrTooLarge, text.Bytes(MaxPrompt))
+	case strings.TrimSpace(in.Text) == "" && strings.TrimSpace(in.Piped) == "" && len(in.Images) == 0:
+		return errors.New("the prompt is empty")
+	}
+	return nil
+}
+
+// begin opens a turn with the user's prompt.
+func (a *Agent) begin(ctx context.Context, t *turn, in Input) error {
+	if err := in.Check(); err != nil {
+		return err
+	}
+	if err := a.connect(ctx); err != nil {
+		return err
+	}
+	if a.role == nil {
+		a.opts.Tracker.Refresh()
+		a.startSession(ctx, t)
+	}
+	if err := a.addInput(ctx, t, in); err != nil {
+		return err
+	}
+	return a.freeze(ctx)
+}
+
+// addInput logs a message from the user. The one that opens turn t carries the
+// notices too; steering has no t.
+func (a *Agent) addInput(ctx context.Context, t *turn, in Input) error {
+	m := &llm.Message{Role: llm.User}
+	meta := session.Metadata{Steered: t == nil, Seen: map[string]string{}}
+	body, notes := in.Text, []string(nil)
+	var attached []llm.Part
+
+	if a.role == nil {
+		outcome := a.hook(ctx, hook.Input{Event: hook.UserPromptSubmit, Prompt: in.Text})
+		if outcome.Block || outcome.Halt {
+			return fmt.Errorf("a hook blocked the prompt: %s", outcome.Reason)
+		}
+		notes = outcome.Context
+		var err error
+		if body, attached, err = a.expand(ctx, in.Text, meta.Seen); err != nil {
+			return err
+		}
+	}
+	if body = strings.Trim(body+"\n\n"+in.Piped, "\n"); body != "" {
+		m.Parts = append(m.Parts, llm.Text{Text: body})
+	}
+	if body != in.Text {
+		meta.Typed = in.Text
+	}
+	for _, image := range in.Images {
+		m.Parts = append(m.Parts, image)
+	}
+	m.Parts = append(m.Parts, attached...)
+	if t != nil {
+		var more []string
+		more, meta.Told = a.notices(t)
+		notes = append(notes, more...)
+	}
+	if len(notes) > 0 {
+		m.Parts = append(m.Parts, notice(notes))
+	}
+	if err := a.session.Add(m, meta); err != nil {
+		return err
+	}
+	a.frontend.Emit(promptEvent(&session.Entry{Message: m, Metadata: meta}))
+	return nil
+}
+
+func promptEvent(e *session.Entry) event.Prompt {
+	prompt := event.Prompt{Text: e.UserText(), Steered: e.Steered}
+	for _, image := range llm.PartsOf[llm.Image](e.Message) {
+		prompt.Images = append(prompt.Images, image.Label)
+	}
+	return prompt
+}
+
+// Steer hands a message to the running turn, which takes it in before its next
+// request. It reports false if no turn will.
+func (a *Agent) Steer(in Input) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.steers {
+		a.steering = append(a.steering, in)
+	}
+	return a.steers
+}
+
+// Unsteered returns, once, the messages that a turn ended without taking in.
+func (a *Agent) Unsteered() []Input {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	inputs := a.steering
+	a.steering = nil
+	return inputs
+}
+
+func (a *Agent) acceptSteering(accept bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.steers = accept
+}
+
+// steeringWaits reports whether the turn must go on. If not, it takes no more.
+func (a *Agent) steeringWaits() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.steers = len(a.steering) > 0
+	return a.steers
+}
+
+func (a *Agent) takeSteering(ctx context.Context) error {
+	inputs := a.Unsteered()
+	for i, in := range inputs {
+		err := in.Check()
+		if err == nil {
+			err = a.addInput(ctx, nil, in)
+		}
+		if err != nil {
+			a.mu.Lock()
+			a.steering = append(inputs[i:], a.steering...) // for the front end to give back
+			a.mu.Unlock()
+			return err
+		}
+	}
+	return nil
+}

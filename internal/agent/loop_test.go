@@ -1,0 +1,234 @@
+package agent_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"hx/internal/agent"
+	"hx/internal/event"
+	"hx/internal/llm"
+	"hx/internal/provider/scripted"
+	"hx/internal/testenv"
+	"hx/internal/tool"
+)
+
+func TestEachRequestExtendsTheOneBefore(t *testing.T) {
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(seed, 2))
+			r := newRig(t)
+			r.answer = func(event.Approval) event.Answer { return event.Answer{Choice: event.Choice(rng.IntN(2))} }
+			var interrupt context.CancelFunc
+			r.script = func(*llm.Request) (*llm.Reply, error) {
+				switch rng.IntN(10) {
+				case 0:
+					interrupt()
+					return scripted.Reply("half", read("a.txt")), context.Canceled
+				case 1:
+					r.Steer(agent.Input{Text: "also this"})
+				case 2:
+					return scripted.Reply("cut"), &llm.Error{Kind: llm.Transient, Message: "broke"}
+				case 3, 4:
+					return calls(read("a.txt"), read("missing"), scripted.Call("Nope", `{}`)), nil
+				case 5:
+					return calls(write(fmt.Sprint(rng.Int()), "x"), bash("echo \xc3\xa9 | tee -a a.txt"), read("b.txt")), nil
+				}
+				return done(), nil
+			}
+			r.open("default")
+			for turn := range 12 {
+				switch rng.IntN(6) {
+				case 0:
+					r.open("")
+				case 1:
+					if turn > 0 { // a session that starts in plan mode gains tools later
+						r.must(r.SetMode(tool.Modes[rng.IntN(len(tool.Modes))]))
+					}
+				case 2:
+					testenv.WriteFiles(t, r.dir, map[string]string{"b.txt": fmt.Sprint(turn), "AGENTS.md": fmt.Sprint(turn)})
+				case 3:
+					r.must(r.Shell(t.Context(), "echo by hand"))
+				}
+				var ctx context.Context
+				ctx, interrupt = context.WithCancel(t.Context())
+				_ = r.Run(ctx, agent.Input{Text: fmt.Sprint("turn ", turn)}) // it may end in any way
+				interrupt()
+			}
+
+			for i, next := range r.requests[1:] {
+				prev := r.requests[i]
+				if next.System != prev.System || !reflect.DeepEqual(next.Tools, prev.Tools) || len(next.Messages) <= len(prev.Messages) {
+					t.Fatalf("request %d has another prefix, or nothing new", i+1)
+				}
+				if diff := cmp.Diff(prev.Messages, next.Messages[:len(prev.Messages)]); diff != "" {
+					t.Fatalf("request %d changes the history:\n%s", i+1, diff)
+				}
+			}
+		})
+	}
+}
+
+func TestEditsInOneReplyRunInOrder(t *testing.T) {
+	r := newRig(t, calls(read("a.txt"), edit("a.txt", "alpha", "one"), edit("a.txt", "one", "two"), read("a.txt")), done()).open("acceptEdits")
+	r.say("go")
+	equal(t, r.file("a.txt"), "two\n")
+	has(t, r.sent(1), "two")
+}
+
+func TestInterruptAnswersEveryCall(t *testing.T) {
+	r := newRig(t, calls(bash("echo started; sleep 600"), write("late", "x")), done()).open("bypass")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	r.observe = func(e event.Event) {
+		if _, ok := e.(event.ToolOutput); ok {
+			r.Steer(agent.Input{Text: "never taken"})
+			cancel()
+		}
+	}
+	if err := r.Run(ctx, agent.Input{Text: "go"}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	equal(t, len(eventsOf[event.ToolEnd](r.events)), 2)
+	equal(t, r.Unsteered()[0].Text, "never taken")
+	r.say("again")
+	has(t, r.sent(1), "started", "Not run", "interrupted", "again", "!never taken")
+	equal(t, r.file("late"), "")
+}
+
+func TestSteeringJoinsTheTurn(t *testing.T) {
+	r := newRig(t).open("default")
+	replies := scripted.Sequence(calls(read("a.txt")), done(), done())
+	r.script = func(req *llm.Request) (*llm.Reply, error) {
+		if n := len(r.requests); n < 3 {
+			equal(t, r.Steer(agent.Input{Text: fmt.Sprint("steer ", n)}), true)
+		}
+		return replies(req)
+	}
+	r.say("go")
+	has(t, r.sent(1), "alpha", "steer 1")
+	has(t, r.sent(2), "steer 2")
+	equal(t, r.Steer(agent.Input{Text: "too late"}), false)
+	equal(t, len(r.Session.Prompts()), 1)
+}
+
+func TestRepeatedFailureStopsTheTurn(t *testing.T) {
+	r := newRig(t).open("bypass")
+	r.script = func(*llm.Request) (*llm.Reply, error) { return calls(read("missing"), read("a.txt")), nil }
+	has(t, fmt.Sprint(r.try("go")), "same failing Read call")
+	equal(t, len(r.requests), 6)
+	has(t, r.sent(3), "has failed 3 times")
+
+	// A check that fails again after each change is ordinary work.
+	r.script = func(*llm.Request) (*llm.Reply, error) {
+		if n := len(r.requests); n < 15 {
+			return calls(bash("false"), write(fmt.Sprint(n), "x")), nil
+		}
+		return done(), nil
+	}
+	r.say("go")
+}
+
+func TestFaultyCallsAreAnsweredAndNotRun(t *testing.T) {
+	cutOff := write("made", "x")
+	cutOff.Fault = "the reply was cut off"
+	r := newRig(t, calls(cutOff, scripted.Call("Nope", `{}`), scripted.Call("Write", `{"file_path":"made"}`), scripted.Call("Read", `{"file_path":3}`)), done())
+	r.open("bypass").say("go")
+	has(t, r.sent(1), "cut off", `no tool named "Nope"`, "content is required", "file_path must be of type string")
+	if _, err := os.Stat(r.dir + "/made"); err == nil {
+		t.Error("a faulty call ran")
+	}
+}
+
+func TestBrokenRepliesAreBounded(t *testing.T) {
+	r := newRig(t).open("default")
+	r.script = func(*llm.Request) (*llm.Reply, error) {
+		return scripted.Reply("so far"), &llm.Error{Kind: llm.Transient, Message: "reset by peer"}
+	}
+	has(t, fmt.Sprint(r.try("go")), "reset by peer")
+	equal(t, len(r.requests), 4)
+}
+
+func TestNoticesComeOnlyWithChange(t *testing.T) {
+	r := newRig(t, calls(read("a.txt")), done(), done(), done(), done())
+	testenv.WriteFiles(t, r.dir, map[string]string{".git/HEAD": "ref: refs/heads/main\n"})
+	r.open("bypass").say("one")
+	has(t, r.sent(0), "Git branch: main", "temporary files")
+	r.must(r.Shell(t.Context(), "touch c.txt")) // it waits for the baseline
+	r.say("two")
+	has(t, r.sent(2), "The user ran: touch c.txt", "!branch", "!Changed")
+
+	testenv.WriteFiles(t, r.dir, map[string]string{"a.txt": "new", ".git/HEAD": "ref: refs/heads/fix\n"})
+	r.must(r.SetMode(tool.ModePlan))
+	r.say("three")
+	has(t, r.sent(3), "since you read them: a.txt", "Git branch: fix", "Plan mode is on")
+	r.open("").say("four")
+	has(t, r.sent(4), "!<notice>")
+	equal(t, r.Status().Mode, tool.ModePlan)
+}
+
+func TestOutsideChangesAndTheirSetting(t *testing.T) {
+	for _, on := range []bool{true, false} {
+		r := newRig(t, calls(bash("touch x")), calls(bash("touch y")), done())
+		r.settings(fmt.Sprintf(`{"context":{"git_notices":%v}}`, on))
+		replies := r.script
+		r.script = func(req *llm.Request) (*llm.Reply, error) {
+			if len(r.requests) == 2 {
+				testenv.WriteFiles(t, r.dir, map[string]string{"theirs.txt": "", ".env": ""})
+			}
+			return replies(req)
+		}
+		r.open("bypass").say("go")
+		equal(t, strings.Contains(r.sent(2), "another program: .env, theirs.txt."), on)
+	}
+}
+
+func TestReplayDrawsWhatWasShown(t *testing.T) {
+	thoughtful := scripted.Reply("Looking.", read("a.txt"), edit("a.txt", "alpha", "one"))
+	thoughtful.Message.Parts = append([]llm.Part{llm.Reasoning{Text: "Hm."}}, thoughtful.Message.Parts...)
+	r := newRig(t, thoughtful, calls(scripted.Call("TodoWrite", `{"todos":[{"content":"x","status":"pending"}]}`)), done()).open("bypass")
+	r.must(r.Shell(t.Context(), "echo hi"))
+	r.say("go")
+
+	draw := func(events []event.Event) string {
+		var b strings.Builder
+		for _, e := range events {
+			switch e := e.(type) {
+			case event.Prompt:
+				fmt.Fprintln(&b, ">", e.Text)
+			case event.Text:
+				b.WriteString(e.Text)
+			case event.Reasoning:
+				b.WriteString(e.Text)
+			case event.ToolStart:
+				fmt.Fprintln(&b, e.Name, e.Title, e.ByUser)
+			case event.ToolEnd:
+				fmt.Fprintln(&b, e.Result.Text, e.Result.Detail.Diff, e.Result.Detail.Todos)
+			}
+		}
+		return b.String()
+	}
+	live := draw(r.events)
+	has(t, live, "Hm.Looking.", "-alpha", "[{x pending}]", "Bash echo hi true")
+	if diff := cmp.Diff(live, draw(r.open("").Replay())); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTitleCostsOneRequest(t *testing.T) {
+	r := newRig(t, done(), scripted.Reply("\"Fix the\x1b parser\"\nmore")).open("default")
+	r.say("please fix the parser")
+	equal(t, r.Status().Title, "please fix the parser")
+	r.Entitle(t.Context())
+	r.Entitle(t.Context())
+	equal(t, r.Status().Title, "Fix the␛ parser")
+	equal(t, len(r.requests), 2)
+	equal(t, len(r.requests[1].Tools), 0)
+}

@@ -1,0 +1,150 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"hx/internal/llm"
+	"hx/internal/session"
+	"hx/internal/tool"
+	"hx/internal/tool/file"
+)
+
+// What changes during a session never goes into the system prompt, where it
+// would void the cache. It is appended as a notice, and only when it is news.
+
+const maxListed = 20
+
+func (a *Agent) planNotice() string {
+	if a.role != nil {
+		return "You can look, but not change anything."
+	}
+	return "Plan mode is on: nothing can be changed. Investigate, then answer with a plan for the user to approve."
+}
+
+// news collects notices, and what they say about each topic.
+type news struct {
+	session *session.Session
+	notes   []string
+	told    map[string]string
+}
+
+// differs reports whether the context says something else about the topic, in
+// which case the caller tells the model. Where it says nothing, it implies usual.
+func (n *news) differs(topic, value, usual string) bool {
+	known := n.session.Told(topic)
+	if known == value || (known == "" && value == usual) {
+		return false
+	}
+	n.told[topic] = value
+	return true
+}
+
+func (n *news) add(format string, args ...any) {
+	n.notes = append(n.notes, fmt.Sprintf(format, args...))
+}
+
+// notices returns what the model has yet to be told.
+func (a *Agent) notices(t *turn) (notes []string, told map[string]string) {
+	n := &news{session: a.session, notes: append(t.notes, a.kit.Notices()...), told: map[string]string{}}
+	t.notes = nil
+
+	if mode := a.mode(); mode == tool.ModePlan {
+		if n.differs("mode", string(mode), "") {
+			n.add("%s", a.planNotice())
+		}
+	} else if n.differs("mode", string(mode), string(mode)) {
+		n.add("The mode is now %s: you may make changes.", mode)
+	}
+	if t.stale {
+		t.stale = false
+		a.surroundings(n)
+	}
+	return n.notes, n.told
+}
+
+// surroundings looks for changes that cost a little I/O to find.
+func (a *Agent) surroundings(n *news) {
+	// This is not in the system prompt, so that sessions can share its cache.
+	if n.differs("tmp", a.opts.TempDir, "") {
+		n.add("Directory for temporary files: %s", a.opts.TempDir)
+	}
+	today := time.Now().Format(time.DateOnly)
+	if env := a.session.Environment(); env != nil && !strings.Contains(env.System, today) && n.differs("date", today, "") {
+		n.add("The date is now %s.", today)
+	}
+	altered := a.alteredFiles(n)
+	if len(altered) > 0 {
+		n.add("Changed on disk since you read them: %s.", a.list(altered))
+	}
+	if !a.opts.Config.Context.GitNotices || a.role != nil {
+		return
+	}
+	if branch := a.opts.Tracker.Branch(); branch != "" && n.differs("branch", branch, "") {
+		n.add("Git branch: %s", branch)
+	}
+	hidden := a.opts.Policy.Hidden(a.mode())
+	outside := slices.DeleteFunc(a.opts.Tracker.Outside(), func(path string) bool {
+		return hidden(path) || slices.Contains(altered, path)
+	})
+	if len(outside) > 0 {
+		n.add("Changed by the user or another program: %s.", a.list(outside))
+	}
+}
+
+// fileState spares hashing a file that has not been touched.
+type fileState struct {
+	size     int64
+	modified time.Time
+	seen     string // the digest that the model knew at the time
+}
+
+// alteredFiles returns the files that differ from what the model has read, once
+// for each new content.
+func (a *Agent) alteredFiles(n *news) []string {
+	var altered []string
+	seen := a.session.AllSeen()
+	for _, path := range slices.Sorted(maps.Keys(seen)) {
+		state := fileState{seen: seen[path]}
+		if info, err := os.Stat(path); err == nil {
+			state.size, state.modified = info.Size(), info.ModTime()
+		}
+		if a.files[path] == state {
+			continue
+		}
+		a.files[path] = state
+		digest, _ := file.Digest(path) // one that is gone has changed too
+		if digest != seen[path] && n.differs("file "+path, seen[path]+">"+digest, "") {
+			altered = append(altered, path)
+		}
+	}
+	return altered
+}
+
+func (a *Agent) list(paths []string) string {
+	env := a.env("")
+	names := make([]string, min(len(paths), maxListed))
+	for i := range names {
+		names[i] = env.Rel(paths[i])
+	}
+	if more := len(paths) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
+}
+
+func notice(notes []string) llm.Text {
+	return llm.Text{Text: "<notice>\n" + strings.Join(notes, "\n") + "\n</notice>", Injected: true}
+}
+
+// tell appends notices to the history.
+func (a *Agent) tell(notes []string, told map[string]string) error {
+	if len(notes) == 0 {
+		return nil
+	}
+	return a.session.Add(&llm.Message{Role: llm.User, Parts: []llm.Part{notice(notes)}}, session.Metadata{Told: told})
+}

@@ -1,0 +1,110 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"hx/internal/event"
+	"hx/internal/llm"
+	"hx/internal/session"
+	"hx/internal/skill"
+	"hx/internal/text"
+	"hx/internal/tool"
+)
+
+const (
+	taskName     = "Task"
+	maxSubagents = 8
+	// subagentTurns bounds a subagent whose file sets no bound of its own.
+	subagentTurns = 200
+)
+
+//go:embed task.md
+var taskDescription string
+
+type taskArgs struct {
+	Type        string `json:"subagent_type"`
+	Prompt      string `json:"prompt"`
+	Description string `json:"description,omitempty"`
+}
+
+func (a *Agent) taskTool() tool.Tool {
+	var description strings.Builder
+	description.WriteString(taskDescription)
+	var names []string
+	for _, role := range a.opts.Library.Agents {
+		fmt.Fprintf(&description, "- %s: %s\n", role.Name, role.Description)
+		names = append(names, role.Name)
+	}
+	return tool.Define(taskName, description.String(), func(env *tool.Env, args taskArgs) (*tool.Call, error) {
+		role := a.opts.Library.Agent(args.Type)
+		if role == nil {
+			return nil, fmt.Errorf("no subagent is named %q; use one of %s", args.Type, strings.Join(names, ", "))
+		}
+		return &tool.Call{
+			Title:    role.Name + ": " + text.Brief(cmp.Or(args.Description, args.Prompt), 80),
+			Effects:  tool.Effects{Subject: role.Name},
+			Parallel: true,
+			Run: func(ctx context.Context) (tool.Result, error) {
+				return a.delegate(ctx, env.CallID, role, args.Prompt)
+			},
+		}, nil
+	})
+}
+
+// delegate runs a subagent to its end, and returns its report.
+func (a *Agent) delegate(ctx context.Context, callID string, role *skill.Agent, prompt string) (tool.Result, error) {
+	select {
+	case a.subagents <- struct{}{}:
+		defer func() { <-a.subagents }()
+	default:
+		return tool.Result{}, fmt.Errorf("at most %d subagents run at once: start this one when those have finished", maxSubagents)
+	}
+
+	opts, status := a.opts, a.Status()
+	opts.Model = cmp.Or(role.Model, opts.Config.Models.SubagentModel, status.Model.ID)
+	opts.Effort = cmp.Or(role.Effort, status.Effort)
+	opts.MaxTurns = cmp.Or(role.MaxTurns, subagentTurns)
+	child := New(a.session.NewChild(), opts.NewKit(), subFrontend{a.frontend, callID, role.Name}, opts)
+	child.root, child.role = a, role
+
+	err := errors.Join(child.Run(ctx, Input{Text: prompt}), child.Close(""))
+	total := child.session.Total()
+	result := tool.Result{Text: lastText(child.session), Detail: tool.Detail{
+		Summary: fmt.Sprintf("%s, %s tokens", text.Count(len(child.session.Requests()), "request"), text.Tokens(total.Prompt()+total.Output)),
+	}}
+	switch {
+	case errors.Is(err, errYield):
+		return result, errors.New("the user or a hook stopped the subagent: ask the user how to go on")
+	case err != nil:
+		return result, fmt.Errorf("the subagent did not finish: %w", err)
+	}
+	return result, nil
+}
+
+func lastText(s *session.Session) string {
+	for _, e := range slices.Backward(s.Live()) {
+		if report := e.Message.Text(); e.Message.Role == llm.Assistant && report != "" {
+			return report
+		}
+	}
+	return ""
+}
+
+// subFrontend shows a subagent's work under its Task call.
+type subFrontend struct {
+	parent       event.Frontend
+	callID, name string
+}
+
+func (f subFrontend) Emit(e event.Event) { f.parent.Emit(event.Sub{ID: f.callID, Event: e}) }
+
+func (f subFrontend) Ask(ctx context.Context, approval event.Approval) event.Answer {
+	approval.Agent = f.name
+	return f.parent.Ask(ctx, approval)
+}

@@ -1,0 +1,55 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"hx/internal/checkpoint"
+	"hx/internal/diff"
+	"hx/internal/session"
+)
+
+// Diff returns what the session has changed, file by file.
+func (a *App) Diff() []*diff.File { return a.Tracker.Diffs(a.Session.ChangesAfter(-1)) }
+
+// PlanRewind previews putting the files back as they were before a prompt.
+func (a *App) PlanRewind(ctx context.Context, to session.Prompt) (*checkpoint.Plan, error) {
+	return a.Tracker.Plan(ctx, a.Session.ChangesAfter(to.Index))
+}
+
+// Rewind goes back to just before a prompt: the conversation if that is asked
+// for, and the files that steps name. Spending is not rewound.
+func (a *App) Rewind(to session.Prompt, conversation bool, steps []checkpoint.Step) error {
+	if !conversation {
+		to.Index = math.MaxInt
+	}
+	return a.restore(func() error { return a.Session.Rewind(to.Index) }, steps)
+}
+
+// ErrNoRewind means that there is no rewind to take back.
+var ErrNoRewind = errors.New("this session has not been rewound")
+
+// PlanUndo previews putting the files back as they were before the last rewind.
+func (a *App) PlanUndo(ctx context.Context) (*checkpoint.Plan, error) {
+	changes, ok := a.Session.ChangesSinceRewind()
+	if !ok {
+		return nil, ErrNoRewind
+	}
+	return a.Tracker.Plan(ctx, changes)
+}
+
+// Undo takes back the last rewind, with the files that steps name.
+func (a *App) Undo(steps []checkpoint.Step) error { return a.restore(a.Session.UndoRewind, steps) }
+
+// restore logs the rewind first, so that a full disk stops it before any file
+// has changed.
+func (a *App) restore(record func() error, steps []checkpoint.Step) error {
+	return a.Idle(func() error {
+		if err := record(); err != nil {
+			return err
+		}
+		changes, err := a.Tracker.Apply(steps)
+		return errors.Join(err, a.Session.AddChanges(changes...))
+	})
+}

@@ -1,0 +1,49 @@
+package app
+
+import (
+	"maps"
+	"slices"
+
+	"hx/internal/agent"
+	"hx/internal/auth"
+	"hx/internal/config"
+	"hx/internal/mcp"
+	"hx/internal/tool"
+	"hx/internal/tool/file"
+	"hx/internal/tool/search"
+	"hx/internal/tool/shell"
+	"hx/internal/tool/todo"
+	"hx/internal/tool/web"
+)
+
+// startServers connects to the MCP servers, in the background.
+func (a *App) startServers(opts Options) {
+	cfg := *a.Config
+	cfg.MCP = map[string]config.MCPServer{}
+	if !opts.Offline {
+		maps.Copy(cfg.MCP, a.Config.MCP)
+		maps.Copy(cfg.MCP, opts.MCP)
+	}
+	a.MCP = mcp.Start(&cfg, mcp.Options{Notify: a.notify, Offers: a.Policy.Offers})
+}
+
+// sharedTools returns the tools that keep no state of one conversation's.
+func (a *App) sharedTools() []tool.Tool {
+	tavily, _ := a.Keys.Key(auth.Tavily) // a store that cannot be read is reported with the model's key
+	return slices.Concat(
+		file.Tools(file.Options{Hashline: a.Config.Tools.Hashline}),
+		search.Tools(),
+		[]tool.Tool{todo.Tool()},
+		web.Tools(tavily.Value),
+		a.Library.Tools(),
+	)
+}
+
+// kit returns one agent's tools, around a shell of its own.
+func (a *App) kit(sh *shell.Shell, shared []tool.Tool) agent.Kit {
+	return agent.Kit{
+		Tools:  append(sh.Tools(), shared...),
+		Remote: a.MCP.Tools, Lookup: a.MCP.Lookup,
+		Notices: sh.Notices, Close: sh.Close,
+	}
+}

@@ -28,10 +28,14 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
-// Path returns the file or directory that an environment variable names.
+// Path returns the file or directory that an environment variable names. The
+// value "skip" skips the test even in CI, for data that is not public.
 func Path(t testing.TB, variable string) string {
 	t.Helper()
 	path := os.Getenv(variable)
+	if path == "skip" {
+		t.Skipf("%s is set to skip", variable)
+	}
 	if _, err := os.Stat(path); err != nil {
 		Missing(t, "%s does not name a file or directory", variable)
 	}

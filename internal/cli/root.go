@@ -1,0 +1,98 @@
+// Package cli is hx's command line: it reads the flags, and picks a front end.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"hx/internal/app"
+	"hx/internal/headless"
+	"hx/internal/version"
+)
+
+// Main runs hx with the given arguments, and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := untilSignal()
+	defer stop()
+
+	env := &environment{}
+	root := newRoot(env)
+	root.SetArgs(args)
+	printing, format := peek(args)
+	if printing {
+		root.ResetCommands() // so that a prompt such as "docs" is only a prompt
+	} else {
+		format = headless.Text
+	}
+	env.printer = headless.New(format, os.Stdout, os.Stderr, isTerminal(os.Stdout))
+
+	err := root.ExecuteContext(ctx)
+	if err != nil && !env.started {
+		err = app.Usage(fmt.Errorf("%w; see hx --help", err))
+	}
+	return exit(ctx, env.printer.Finish(err))
+}
+
+func newRoot(env *environment) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hx [PROMPT]",
+		Short: "A coding agent for the terminal",
+		Long: "hx reads and edits the project in this directory, runs commands in a sandbox,\n" +
+			"and shows what every turn costs. With -p it answers one prompt and exits.",
+		Example: `  hx
+  hx -p "fix the failing test" --mode bypass
+  git diff | hx -p "review this" --mode plan`,
+		Version:          version.Describe(),
+		Args:             cobra.ArbitraryArgs,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { env.started = true },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if env.print {
+				return runPrint(cmd, env, args)
+			}
+			if cmd.Flags().Changed("output-format") {
+				return app.Usage(errors.New("--output-format needs -p"))
+			}
+			return runInteractive(cmd, env, strings.Join(args, " "))
+		},
+	}
+	root.SetVersionTemplate("hx {{.Version}}\n")
+	root.PersistentFlags().StringVar(&env.options.Dir, "cwd", "", "work in `DIR`")
+	env.addConversationFlags(root)
+	env.addResumeFlags(root)
+	env.addPrintFlags(root.Flags())
+
+	root.AddCommand(
+		newChangelog(),
+		newDocs(),
+		newPrompt(env),
+		newRewind(env),
+		newSessions(env),
+		newUpgrade(),
+	)
+	env.addCompletions(root)
+	return root
+}
+
+// peek finds the two flags that decide how even a usage error is reported.
+func peek(args []string) (printing bool, format headless.Format) {
+	env := &environment{}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	env.addPrintFlags(flags)
+	if len(args) > 0 && args[0] != "mcp" { // whose arguments are another program's
+		_ = flags.Parse(args) // the real parse reports any error
+	}
+	return env.print, headless.Format(env.format)
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -1,0 +1,126 @@
+// Package headless is print mode: one prompt, with nobody to ask, and output
+// that is fit for scripts.
+package headless
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"hx/internal/agent"
+	"hx/internal/app"
+	"hx/internal/event"
+)
+
+// Format is the form of standard output.
+type Format string
+
+// The formats.
+const (
+	Text       Format = "text"
+	JSON       Format = "json"
+	StreamJSON Format = "stream-json"
+)
+
+// Formats lists the formats.
+var Formats = []Format{Text, JSON, StreamJSON}
+
+// Check refuses an unknown format.
+func (f Format) Check() error {
+	if !slices.Contains(Formats, f) {
+		return fmt.Errorf("unknown output format %q: use text, json or stream-json", f)
+	}
+	return nil
+}
+
+// A Printer is the front end of one run.
+type Printer struct {
+	format  Format
+	out     *output
+	answer  answer
+	log     activity
+	report  report
+	started time.Time
+}
+
+// New returns a printer. terminal says that stdout is one, so that the model's
+// text must not be able to drive it.
+func New(format Format, stdout, stderr io.Writer, terminal bool) *Printer {
+	out := &output{w: stdout, stop: func(error) {}}
+	return &Printer{
+		format: format, out: out, started: time.Now(),
+		answer: answer{out: out, inert: terminal},
+		log:    activity{w: stderr, calls: map[string]event.ToolStart{}},
+		report: report{out: out, stream: format == StreamJSON, calls: map[string]event.ToolStart{}},
+	}
+}
+
+// Run carries out one prompt. It ends early once nobody reads the output.
+func (p *Printer) Run(ctx context.Context, opts app.Options, in agent.Input) error {
+	ctx, p.out.stop = context.WithCancelCause(ctx)
+	defer p.out.stop(nil)
+
+	a, err := app.Open(ctx, opts, p)
+	if err != nil {
+		return err
+	}
+	p.report.begin(a)
+	earlier := len(a.Session.Requests())
+
+	if err = a.Run(ctx, in); ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	p.answer.end()
+	p.report.requests = a.Session.Requests()[earlier:]
+	err = errors.Join(err, a.Close("other"))
+	if p.format == Text && p.out.err == nil {
+		p.log.bill(p.report.requests, a.Status())
+	}
+	return err
+}
+
+// Finish writes the result of the JSON formats, whether or not Run was reached,
+// and returns the outcome of the whole run.
+func (p *Printer) Finish(err error) error {
+	if p.format == JSON || p.format == StreamJSON {
+		p.report.finish(err, time.Since(p.started))
+	}
+	if err == nil {
+		return p.out.err
+	}
+	return err
+}
+
+// Emit implements [event.Frontend].
+func (p *Printer) Emit(e event.Event) {
+	if p.format == Text {
+		p.answer.emit(e)
+	} else {
+		p.report.emit(e, "")
+	}
+	p.log.emit(e, "", p.format == Text)
+}
+
+// Ask implements [event.Frontend]. The refusal reaches stderr as the call's result.
+func (p *Printer) Ask(context.Context, event.Approval) event.Answer {
+	return event.Answer{Choice: event.Unattended}
+}
+
+// output is standard output, whose first failure stops the run.
+type output struct {
+	w    io.Writer
+	stop context.CancelCauseFunc
+	err  error
+}
+
+func (o *output) Write(data []byte) (n int, err error) {
+	if o.err == nil {
+		if n, o.err = o.w.Write(data); o.err != nil {
+			o.stop(o.err)
+		}
+	}
+	return n, o.err
+}

@@ -52,6 +52,10 @@ func (s *Store) Login(ctx context.Context, route string, ui LoginUI) error {
 	if err != nil {
 		return err
 	}
+	// The user should not learn only at the end that nothing can be saved.
+	if err := s.update(ctx, func(object) bool { return false }); err != nil {
+		return err
+	}
 	switch service.Name {
 	case OpenRouter:
 		err = s.loginOpenRouter(ctx, ui)

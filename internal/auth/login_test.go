@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 
 	"hx/internal/auth/authtest"
 )
@@ -133,6 +134,13 @@ func TestBusyPortAndNoInputFailsAtOnce(t *testing.T) {
 	l := begin(t, Devin)
 	close(l.pasted)
 	wantError(t, <-l.done, "is not free")
+}
+
+func TestAbandonedSignInEnds(t *testing.T) {
+	startServer(t)
+	occupyPort(t) // a listener would hold the fake clock still
+	t.Setenv("BROWSER", " ")
+	synctest.Test(t, func(t *testing.T) { wantError(t, <-begin(t, Devin).done, "15 minutes") })
 }
 
 func TestFormsOfAPaste(t *testing.T) {

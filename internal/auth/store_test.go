@@ -120,10 +120,12 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestBrokenFileIsNamedAndKept(t *testing.T) {
+	startServer(t)
 	for content, want := range map[string]string{"{\n\"tavily\": secret}": "line 2", `["secret"]`: "JSON object", "null": "JSON object"} {
 		s := storeWith(t, content)
 		err := s.SetKey(Tavily, "k")
 		wantError(t, err, want)
+		wantError(t, s.Login(t.Context(), Devin, LoginUI{}), want)
 		if data, _ := os.ReadFile(s.path); string(data) != content || strings.Contains(fmt.Sprint(err), "secret") {
 			t.Errorf("the file is now %q, and the error is %v", data, err)
 		}

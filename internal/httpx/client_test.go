@@ -2,6 +2,7 @@ package httpx
 
 import (
 	"context"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -128,6 +129,36 @@ func TestExplainPassingFailures(t *testing.T) {
 		err := Explain(Explain(&url.Error{Op: "Post", URL: "https://api.example/?key=secret", Err: cause}))
 		if !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") || !errors.Is(err, cause) || Permanent(err) {
 			t.Errorf("got %v; want %q", err, want)
+		}
+	}
+}
+
+func TestPost(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.URL.Path == "/refuse" {
+			w.WriteHeader(http.StatusBadRequest)
+			_, _ = w.Write(body)
+			return
+		}
+		fmt.Fprintf(w, "%q", r.Header.Get("Content-Type")+" "+string(body))
+	}, (*httptest.Server).Start)
+
+	for want, body := range map[string]any{`application/json ["a b"]`: []string{"a b"}, "application/x-www-form-urlencoded k=a+b": url.Values{"k": {"a b"}}} {
+		var got string
+		if err := Post(t.Context(), server.URL, nil, body, &got); got != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	}
+	for body, want := range map[string]string{
+		`{"error":"bad_code","error_description":"Too old"}`: "bad_code: Too old (HTTP 400)",
+		`{"error":{"code":"spent","message":"A\u001b\nB"}}`:  "spent: A␛ B (HTTP 400)",
+		`{"code":7,"detail":[{"msg":"Missing"}]}`:            ": Missing (HTTP 400)",
+		`[]`: ": Bad Request (HTTP 400)",
+	} {
+		refusal, ok := errors.AsType[*StatusError](Post(t.Context(), server.URL+"/refuse", nil, json.RawMessage(body), nil))
+		if !ok || refusal.Code+": "+refusal.Error() != want {
+			t.Errorf("%s: got %#v; want %q", body, refusal, want)
 		}
 	}
 }

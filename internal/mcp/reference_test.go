@@ -80,9 +80,7 @@ func TestServerEverything(t *testing.T) {
 			if result := r.expect("mcp__e__get-sum", `{"a":"two"}`, "nvalid"); !result.IsError {
 				t.Error("bad arguments gave no error")
 			}
-			if result := r.expect("mcp__e__get-tiny-image", `{}`, ""); len(result.Images) != 1 || result.Images[0].Width == 0 {
-				t.Errorf("images = %+v", result.Images)
-			}
+			r.expect("mcp__e__get-tiny-image", `{}`, "MCP logo")
 			r.expect("mcp__e__trigger-long-running-operation", `{"duration":0.02,"steps":2}`, "completed")
 		})
 	}

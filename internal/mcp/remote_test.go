@@ -1,8 +1,12 @@
 package mcp
 
 import (
+	"bytes"
 	"encoding/json"
+	"image"
+	"image/png"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,6 +74,17 @@ func FuzzAdaptSchema(f *testing.F) {
 			t.Errorf("%s became %s", given, got)
 		}
 	})
+}
+
+func TestImagesReachTheModel(t *testing.T) {
+	var data bytes.Buffer
+	if err := png.Encode(&data, image.NewGray(image.Rect(0, 0, 3, 2))); err != nil {
+		t.Fatal(err)
+	}
+	got := convert(&sdk.CallToolResult{Content: slices.Repeat([]sdk.Content{&sdk.ImageContent{Data: data.Bytes()}}, maxImages+1)})
+	if len(got.Images) != maxImages || got.Images[0].Width != 3 || !strings.Contains(got.Text, "may hold 10 images") {
+		t.Errorf("%d images, and %q", len(got.Images), got.Text)
+	}
 }
 
 func TestResultsThatAreNotText(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -68,14 +69,14 @@ func TestPrecedence(t *testing.T) {
 			if key, err := s.Key(name); key != (Key{}) || err != nil {
 				t.Errorf("with no key, got %+v, %v", key, err)
 			}
-			for i := len(order) - 1; i >= 0; i-- {
-				if order[i] == saved {
+			for _, source := range slices.Backward(order) {
+				if source == saved {
 					must(t, s.SetKey(name, "from-"+saved))
 				} else {
-					t.Setenv(order[i], " from-"+order[i]+"\r\n")
+					t.Setenv(source, " from-"+source+"\r\n")
 				}
-				if key, err := s.Key(name); key != (Key{Value: "from-" + order[i], Source: order[i]}) || err != nil {
-					t.Errorf("got %+v, %v; want %s to win", key, err, order[i])
+				if key, err := s.Key(name); key != (Key{Value: "from-" + source, Source: source}) || err != nil {
+					t.Errorf("got %+v, %v; want %s to win", key, err, source)
 				}
 			}
 		})

@@ -19,10 +19,10 @@ func findExif(data []byte, format string) []byte {
 			}
 			i += 2 + int(binary.BigEndian.Uint16(data[i+2:]))
 		}
-	case "png": // chunks: a length, a name, the content, a checksum
-		for i := 8; i+8 <= len(data); i += 12 + int(binary.BigEndian.Uint32(data[i:])) {
-			if string(data[i+4:i+8]) == "eXIf" {
-				return data[i+8:]
+	case "png":
+		for c := range chunks(data) {
+			if c.name() == "eXIf" {
+				return c.content()
 			}
 		}
 	case "webp": // chunks: a name, a length, the content, padded to an even size

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // each of these registers its format
+	_ "image/gif" // registers its format
 	"image/jpeg"
 	"image/png"
 	"io"
@@ -16,7 +16,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // as do these
 	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
 
@@ -75,6 +75,7 @@ func Decode(data []byte, label string) (llm.Image, error) {
 	if len(data) > maxFile {
 		return llm.Image{}, tooLarge(label)
 	}
+	data = mendPNG(data)
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	switch {
 	case errors.Is(err, image.ErrFormat):

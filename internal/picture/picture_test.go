@@ -144,6 +144,14 @@ func TestOrientation(t *testing.T) {
 	}
 }
 
+func TestDamagedOptionalChunkIsDropped(t *testing.T) {
+	clean, profile := encoded("png", corner(8, 8)), pngChunk("iCCP", []byte("profile"))
+	profile[len(profile)-1]++
+	if out, _ := fit(t, slices.Concat(clean[:pngHeader], profile, clean[pngHeader:])); !bytes.Equal(out.Data, clean) {
+		t.Errorf("got %q; want %q", out.Data, clean)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	dir := t.TempDir()
 	small := encoded("png", corner(64, 64))
@@ -176,7 +184,7 @@ func FuzzExif(f *testing.F) {
 	}
 	f.Add([]byte("RIFF....WEBPEXIF\xff\xff\xff\xffII*\x00\xff\xff\xff\xff"), "webp")
 	f.Fuzz(func(t *testing.T, data []byte, format string) {
-		if got := orientation(findExif(data, format)); !slices.Contains(turns[:], got) {
+		if got := orientation(findExif(mendPNG(data), format)); !slices.Contains(turns[:], got) {
 			t.Errorf("got %v", got)
 		}
 	})

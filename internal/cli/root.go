@@ -71,6 +71,7 @@ func newRoot(env *environment) *cobra.Command {
 	env.addPrintFlags(root.Flags())
 
 	root.AddCommand(
+		newAuth(env),
 		newChangelog(),
 		newDocs(),
 		newPrompt(env),

@@ -74,9 +74,11 @@ func newRoot(env *environment) *cobra.Command {
 		newAuth(env),
 		newChangelog(),
 		newDocs(),
+		newDemo(env),
 		newPrompt(env),
 		newRewind(env),
 		newSessions(env),
+		newTrace(env),
 		newUpgrade(),
 	)
 	env.addCompletions(root)

@@ -26,6 +26,17 @@ func USD(cost float64) string {
 	return fmt.Sprintf("$%.2f", cost)
 }
 
+// Spend formats a cost, of which some part may be unknown.
+func Spend(cost float64, unpriced bool) string {
+	switch {
+	case unpriced && cost == 0:
+		return "cost unknown"
+	case unpriced:
+		return "at least " + USD(cost)
+	}
+	return USD(cost)
+}
+
 // Count formats a number with its noun, such as "1 file" or "2 matches".
 func Count(n int, noun string) string {
 	switch {

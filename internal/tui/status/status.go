@@ -123,18 +123,7 @@ func (b Bar) payment(th *theme.Theme) (fields []field) {
 		}
 		return fields
 	}
-	return []field{plain(rank, th.Muted, Spend(u.Cost, u.Unpriced))}
-}
-
-// Spend formats a cost, of which some part may be unknown.
-func Spend(cost float64, unpriced bool) string {
-	switch {
-	case unpriced && cost == 0:
-		return "cost unknown"
-	case unpriced:
-		return "≥ " + text.USD(cost)
-	}
-	return text.USD(cost)
+	return []field{plain(rank, th.Muted, text.Spend(u.Cost, u.Unpriced))}
 }
 
 func span(d time.Duration) string {

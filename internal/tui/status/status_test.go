@@ -58,7 +58,7 @@ func TestWhatPaysAndWhatGuards(t *testing.T) {
 	for want, change := range map[string]func(*Bar){
 		"no-sandbox":   func(b *Bar) { b.Sandbox = "" },
 		"␛[2J":         func(b *Bar) { b.Branch = "\x1b[2J" },
-		"≥ $0.1234":    func(b *Bar) { b.Total.Unpriced = true },
+		"at least $0.1234":    func(b *Bar) { b.Total.Unpriced = true },
 		"cost unknown": func(b *Bar) { b.Total.Unpriced, b.Total.Cost = true, 0 },
 		"w9k · 5h 40% · 7d 3% · 1.2s": func(b *Bar) {
 			b.Model.Subscription, b.Total.Cost = true, 0

@@ -58,6 +58,13 @@ func newCall(e event.ToolStart) *call {
 	return &call{id: e.ID, name: e.Name, title: strings.TrimSpace(e.Title), byUser: e.ByUser}
 }
 
+func findRunning(calls []*call, id string) *call {
+	if i := slices.IndexFunc(calls, func(c *call) bool { return c.id == id && c.outcome == running }); i >= 0 {
+		return calls[i]
+	}
+	return nil
+}
+
 func (c *call) progress(output string) {
 	c.output = text.Tail(c.output+text.Tail(output, maxLiveOutput), maxLiveOutput)
 }
@@ -84,9 +91,9 @@ func (c *call) follow(e event.Event) {
 		e.Title = text.Brief(e.Title, 300)
 		c.steps = append(c.steps, newCall(e))
 	case event.ToolEnd:
-		if i := slices.IndexFunc(c.steps, func(s *call) bool { return s.id == e.ID && s.outcome == running }); i >= 0 {
+		if step := findRunning(c.steps, e.ID); step != nil {
 			e.Result = tool.Result{IsError: e.Result.IsError, Detail: tool.Detail{Summary: e.Result.Detail.Summary}}
-			c.steps[i].finish(e)
+			step.finish(e)
 		}
 	case event.Notice:
 		c.output = e.Text
@@ -114,6 +121,13 @@ func (c *call) isCommand() bool { return c.name == "Bash" }
 func (c *call) brief() bool {
 	lookup := slices.Contains([]string{"Read", "Glob", "Grep", "Symbols", "Skill", "WebSearch", "WebFetch", "McpSearch"}, c.name)
 	return lookup && c.outcome <= succeeded
+}
+
+func (c *call) kind() follows {
+	if c.brief() {
+		return briefCall
+	}
+	return other
 }
 
 // rows draws the call. A run of brief ones has no blank rows in it.

@@ -47,7 +47,7 @@ type state struct {
 	reply   strings.Builder
 	// held waits for the end of a block of code, which it would otherwise split.
 	held  []block
-	calls []*call // those that are running
+	calls []*call // from the oldest that is running
 
 	lastReply string
 	todos     []tool.Todo
@@ -201,27 +201,22 @@ func (t *Transcript) endReply() {
 	}
 }
 
-func (t *Transcript) call(id string) *call {
-	if i := slices.IndexFunc(t.calls, func(c *call) bool { return c.id == id }); i >= 0 {
-		return t.calls[i]
-	}
-	return nil
-}
+// call returns the running call with this id, or nil.
+func (t *Transcript) call(id string) *call { return findRunning(t.calls, id) }
 
+// endCall finishes a call. Its block waits for those of the calls before it, so
+// that parallel ones keep their places.
 func (t *Transcript) endCall(e event.ToolEnd) {
-	c := t.call(e.ID)
-	if c == nil {
-		return
+	if c := t.call(e.ID); c != nil {
+		if c.finish(e); c.detail.Todos != nil {
+			t.todos = c.detail.Todos
+		}
 	}
-	t.calls = slices.DeleteFunc(t.calls, func(running *call) bool { return running == c })
-	if c.finish(e); c.detail.Todos != nil {
-		t.todos = c.detail.Todos
+	for len(t.calls) > 0 && t.calls[0].outcome != running {
+		c, after := t.calls[0], t.after
+		t.add(c.kind(), block{c.size(), func(v view) []string { return c.rows(v, after, 0) }})
+		t.calls = t.calls[1:]
 	}
-	after, kind := t.after, other
-	if c.brief() {
-		kind = briefCall
-	}
-	t.add(kind, block{c.size(), func(v view) []string { return c.rows(v, after, 0) }})
 }
 
 func (t *Transcript) view(width, last int, expanded bool) view {
@@ -272,9 +267,7 @@ func (t *Transcript) Live(width, maxRows int, expanded bool) []string {
 	for _, c := range t.calls {
 		before := after
 		open = append(open, block{draw: func(v view) []string { return c.rows(v, before, t.Frame) }})
-		if after = other; c.brief() {
-			after = briefCall
-		}
+		after = c.kind()
 	}
 	return tail(open, t.view(width, maxRows, expanded))
 }

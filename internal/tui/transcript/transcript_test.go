@@ -136,6 +136,13 @@ func TestRunningCalls(t *testing.T) {
 	check(t, tr.Live(40, 9, false), "")
 }
 
+func TestParallelCallsKeepTheirOrder(t *testing.T) {
+	tr := play(start("Read", "a"), start("Read", "b"), event.ToolEnd{ID: "Readb"})
+	check(t, tr.Live(40, 9, false), "\n⠋ Read a\n✓ Read b")
+	tr.Apply(event.ToolEnd{ID: "Reada"})
+	check(t, tr.Drain(40), "\n✓ Read a\n✓ Read b")
+}
+
 func TestNothingSplitsABlockOfCode(t *testing.T) {
 	tr := play(event.Text{Text: "```\none\ntw"}, event.Reply{Stop: llm.StopLength}, event.Notice{Text: "Going on."})
 	check(t, tr.Live(12, 9, false), "tw\n\n· Going on.")

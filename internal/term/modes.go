@@ -28,6 +28,9 @@ const (
 // SetScreen chooses the main or the alternate screen for the next frame. With
 // mouse set, the alternate screen reports the wheel; the main one never does.
 func (t *Terminal) SetScreen(fullscreen, mouse bool) {
+	if t.cooked == nil {
+		return
+	}
 	if mouse = mouse && fullscreen; mouse != t.mouse {
 		t.mouse = mouse
 		t.buf.WriteString(either(mouse, mouseOn, mouseOff))
@@ -73,6 +76,8 @@ func (t *Terminal) release() {
 	if t.cooked == nil {
 		return
 	}
+	t.settling.cancel()
+	t.locating.cancel()
 	if t.reader != nil {
 		t.reader.stop()
 		t.reader = nil
@@ -111,6 +116,11 @@ func (t *Terminal) Suspend() {
 }
 
 func (t *Terminal) resume() Event {
+	// In the background, as after bg or kill, touching the terminal would stop the
+	// process again.
+	if front, err := unix.IoctlGetInt(int(t.in.Fd()), unix.TIOCGPGRP); err == nil && front != unix.Getpgrp() {
+		return nil
+	}
 	// After a SIGSTOP from outside, nothing was released, but the shell has put
 	// its own settings back.
 	restore := t.makeRaw

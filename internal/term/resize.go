@@ -46,6 +46,10 @@ func (t *Terminal) measure() Size {
 
 // noteResize holds frames back until the window stops changing.
 func (t *Terminal) noteResize() {
+	// Some terminals signal without a change, and a stopped process measures afresh.
+	if t.cooked == nil || t.Ready() && t.measure() == t.size {
+		return
+	}
 	t.narrowest = min(t.narrowest, t.measure().Width)
 	t.settling.start(t, settleDelay)
 	t.locating.cancel()

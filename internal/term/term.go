@@ -77,15 +77,19 @@ func Open(in, out *os.File) (*Terminal, error) {
 
 // Close erases the live rows and restores the terminal.
 func (t *Terminal) Close() {
-	// An answer that is still on its way would be typed into the user's shell.
-	for t.cooked != nil && (t.probing.running() || t.locating.running()) {
-		t.Handle(<-t.events)
-	}
-	t.settling.cancel()
+	t.Settle() // an answer that is still on its way would be typed into the user's shell
 	t.release()
 	signal.Stop(t.signals)
 	close(t.closed)
 	t.relay.Wait()
+}
+
+// Settle waits, dropping input, until the terminal has answered what it was asked
+// and its size is steady. It is for a last frame.
+func (t *Terminal) Settle() {
+	for t.probing.running() || t.settling.running() || t.locating.running() {
+		t.Handle(<-t.events)
+	}
 }
 
 func (t *Terminal) relaySignals() {

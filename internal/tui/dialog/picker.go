@@ -16,6 +16,8 @@ const pickerRows = 10
 // A Picker is a list that typing narrows.
 type Picker struct {
 	Title string
+	// Loading means that [Picker.SetItems] is yet to bring the items.
+	Loading bool
 	// Other, if set, makes an item of a query that matches nothing.
 	Other func(query string) Item
 
@@ -39,7 +41,7 @@ func (p *Picker) SetItems(items []Item) {
 	for i, item := range items {
 		labels[i] = item.Label
 	}
-	p.all, p.labels = items, complete.NewSet(labels)
+	p.all, p.labels, p.Loading = items, complete.NewSet(labels), false
 	p.filter()
 }
 
@@ -95,7 +97,11 @@ func (p *Picker) Panel(th *theme.Theme, width, maxRows int) Panel {
 	rows := append([]string{query}, p.list.Rows(th, width, height)...)
 	place := fmt.Sprintf("%d of %d", p.list.Selected+1, len(p.list.Items))
 	if len(p.list.Items) == 0 {
-		rows, place = append(rows, styled.Line(width, styled.S(th.Dim, "  Nothing matches"))), ""
+		state := "  Nothing matches"
+		if p.Loading {
+			state = "  Loading…"
+		}
+		rows, place = append(rows, styled.Line(width, styled.S(th.Dim, state))), ""
 	}
 	return Panel{
 		Title: p.Title, Tone: th.Accent, Hints: []string{place, "enter picks", "esc closes"},

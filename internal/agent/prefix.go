@@ -23,13 +23,23 @@ func (a *Agent) connect(ctx context.Context) error {
 		}
 		a.stream, a.streamID, a.overflow = stream, id, 0
 	}
+	a.learn(ctx, id)
+	return a.remember()
+}
+
+// DescribeModel brings what the status says about the model up to date.
+func (a *Agent) DescribeModel(ctx context.Context) {
+	a.learn(ctx, a.Status().Model.ID)
+	a.announce()
+}
+
+func (a *Agent) learn(ctx context.Context, id string) {
 	model := a.describe(ctx, id)
 	a.mu.Lock()
+	defer a.mu.Unlock()
 	if a.status.Model.ID == id { // unless the user has just picked another
 		a.status.Model = model
 	}
-	a.mu.Unlock()
-	return a.remember()
 }
 
 // describe looks a model up, and passes on any warning about it, once.

@@ -70,10 +70,10 @@ type App struct {
 	// Jobs is the shell of the conversation itself, not of its subagents.
 	Jobs *shell.Shell
 
-	frontend   event.Frontend
-	tempDir    string
-	stop       context.CancelFunc
-	background sync.WaitGroup
+	frontend event.Frontend
+	tempDir  string
+	stop     context.CancelFunc
+	refresh  sync.WaitGroup
 }
 
 // A UsageError is a fault in the flags or the settings, rather than in the work.
@@ -155,10 +155,14 @@ func (a *App) assemble(ctx context.Context, opts Options, stored *session.Meta) 
 	start.NewKit = func() agent.Kit { return a.kit(shell.New(a.Sandbox, cfg), shared) }
 	a.Agent = agent.New(a.Session, a.kit(a.Jobs, shared), a.frontend, start)
 	if opts.Models == nil && !opts.Offline {
-		a.background.Go(func() { a.Router.RefreshIfStale(ctx) }) // beside the first request, never before it
+		a.refresh.Go(func() { a.Router.RefreshIfStale(ctx) }) // beside the first request, never before it
 	}
 	return nil
 }
+
+// AwaitCatalogue returns once the lists of models are as fresh as they will get.
+// Cancelling the context given to [Open] ends the wait.
+func (a *App) AwaitCatalogue() { a.refresh.Wait() }
 
 // agentOptions decides what a conversation starts from. A resumed one keeps its
 // model, and stays in plan mode, unless a flag says otherwise.
@@ -203,7 +207,7 @@ func (a *App) Close(reason string) error {
 	err := a.Agent.Close(reason)
 	a.stop()
 	var closing sync.WaitGroup
-	for _, part := range []func(){a.Hooks.Close, a.MCP.Close, a.Sandbox.Close, a.Tracker.Close, a.background.Wait} {
+	for _, part := range []func(){a.Hooks.Close, a.MCP.Close, a.Sandbox.Close, a.Tracker.Close, a.refresh.Wait} {
 		closing.Go(part)
 	}
 	closing.Wait()

@@ -76,6 +76,7 @@ func newRoot(env *environment) *cobra.Command {
 		newDocs(),
 		newDemo(env),
 		newPrompt(env),
+		newResume(env),
 		newRewind(env),
 		newSessions(env),
 		newTrace(env),

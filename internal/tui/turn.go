@@ -1,0 +1,209 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"hx/internal/agent"
+	"hx/internal/event"
+	"hx/internal/llm"
+)
+
+// A task longer than this ends with a notification.
+const longTask = 20 * time.Second
+
+// A task is the one thing that the conversation is doing: a turn, a "!" line, a
+// compaction.
+type task struct {
+	label       string
+	started     time.Time
+	cancel      context.CancelFunc
+	interrupted bool
+	// unsent is the turn's prompt, until the conversation has taken it in.
+	unsent *agent.Input
+}
+
+// submit sends what is in the editor. While hx is busy it queues, or steers.
+func (u *ui) submit(steer bool) {
+	if u.loading > 0 {
+		u.whenLoaded = func() { u.submit(steer) }
+		return
+	}
+	in := agent.Input{Text: strings.TrimRight(u.editor.Text(), " \t\n"), Images: u.images}
+	if in.Text == "" && len(in.Images) == 0 {
+		return
+	}
+	if err := errors.Join(in.Check(), u.checkCommand(in.Text)); err != nil {
+		u.fail(err)
+		return
+	}
+	u.editor.Take()
+	if u.isPrompt(in.Text) {
+		u.images = nil
+	} else {
+		in.Images = nil
+	}
+	u.screen.follow()
+	u.send(in, steer)
+	if err := u.editor.History.Add(in.Text); err != nil {
+		u.flash = "The history could not be saved: " + err.Error()
+	}
+}
+
+// isPrompt reports whether a line is for the model.
+func (u *ui) isPrompt(line string) bool {
+	c, _ := findCommand(line)
+	return c == nil && !strings.HasPrefix(line, "!")
+}
+
+func (u *ui) send(in agent.Input, steer bool) {
+	c, args := findCommand(in.Text)
+	switch {
+	case c != nil && (u.task == nil || !c.waits):
+		c.run(u, args)
+	case u.task != nil && steer && u.isPrompt(in.Text) && u.chat.Steer(in):
+		u.steering = append(u.steering, in)
+	case u.task != nil:
+		u.queue = append(u.queue, in)
+	case strings.HasPrefix(in.Text, "!"):
+		u.runShell(strings.TrimSpace(in.Text[1:]))
+	default:
+		u.runTurn(in)
+	}
+}
+
+func (u *ui) runShell(command string) {
+	if command == "" {
+		u.say("Type a command after the !, such as !git status.")
+		return
+	}
+	u.start("Running", func(ctx context.Context, c *conversation) (func(), error) { return nil, c.Shell(ctx, command) })
+}
+
+func (u *ui) runTurn(in agent.Input) {
+	u.start("Thinking", func(ctx context.Context, c *conversation) (func(), error) {
+		return u.afterTurn, c.Run(ctx, in)
+	})
+	u.task.unsent = &in
+}
+
+func (u *ui) afterTurn() {
+	if !u.chat.entitled {
+		u.chat.entitled = true
+		u.background(func(ctx context.Context, c *conversation) func() {
+			c.Entitle(ctx)
+			return nil
+		})
+	}
+	if len(u.queue) == 0 {
+		u.chat.Alert("idle_prompt", "hx is waiting for your input")
+		u.offerPlan()
+	}
+}
+
+// start runs work as the task. If that succeeds, what it returns runs next, on
+// the interface's goroutine.
+func (u *ui) start(label string, work func(context.Context, *conversation) (then func(), err error)) {
+	u.withdraw(u.planChoice)
+	ctx, cancel := context.WithCancel(u.chat.ctx)
+	u.task = &task{label: label, started: time.Now(), cancel: cancel}
+	u.background(func(_ context.Context, c *conversation) func() {
+		defer cancel()
+		then, err := work(ctx, c)
+		return func() { u.finish(then, err) }
+	})
+}
+
+func (u *ui) interrupt() {
+	if u.task != nil {
+		u.task.interrupted = true
+		u.task.cancel()
+	}
+}
+
+func (u *ui) finish(then func(), err error) {
+	t := u.task
+	u.task, u.steering = nil, nil
+	u.queue = append(u.chat.Unsteered(), u.queue...)
+	u.transcript.EndTurn()
+	u.observe()
+	if !t.interrupted && time.Since(t.started) > longTask && (err != nil || len(u.queue) == 0) {
+		u.term.Notify("hx is waiting for you")
+	}
+
+	if err == nil && then != nil {
+		then()
+	}
+	if err == nil && !t.interrupted {
+		for u.task == nil && len(u.queue) > 0 && len(u.dialogs) == 0 && !u.done {
+			next := u.queue[0]
+			u.queue = u.queue[1:]
+			u.send(next, false)
+		}
+		if u.task != nil {
+			return
+		}
+	} else if t.unsent != nil {
+		u.queue = slices.Insert(u.queue, 0, *t.unsent)
+	}
+	// What was queued assumed that this would go well, so the user decides again.
+	u.giveBack(u.queue...)
+	u.queue = nil
+
+	switch {
+	case errors.Is(err, context.Canceled):
+		u.warn("Interrupted.")
+	case llm.IsKind(err, llm.Auth):
+		u.fail(err)
+		u.flash = "/login signs in · /model picks another model"
+	case err != nil:
+		u.fail(err)
+	}
+}
+
+// giveBack returns messages to the editor, ahead of what is being written.
+func (u *ui) giveBack(inputs ...agent.Input) {
+	var texts []string
+	for _, in := range inputs {
+		if u.images = append(u.images, in.Images...); in.Text != "" {
+			texts = append(texts, in.Text)
+		}
+	}
+	if len(texts) == 0 {
+		return
+	}
+	if draft := u.editor.Take(); draft != "" {
+		texts = append(texts, draft)
+	}
+	u.editor.Paste(strings.Join(texts, "\n"))
+}
+
+// apply shows an event of the current conversation.
+func (u *ui) apply(e event.Event) {
+	u.transcript.Apply(e)
+	if s, ok := e.(event.Status); ok {
+		u.bar.Status = s
+	}
+	if u.task == nil {
+		return
+	}
+	switch e := e.(type) {
+	case event.Prompt:
+		if !e.Steered {
+			u.task.unsent = nil
+		} else if len(u.steering) > 0 {
+			u.steering = u.steering[1:]
+		}
+	case event.Activity:
+		u.task.label = e.Label
+	case event.Text:
+		u.task.label = "Writing"
+	case event.ToolStart:
+		u.task.label = "Working"
+	case event.ToolEnd:
+		u.observe()
+	}
+}

@@ -1,0 +1,129 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"hx/internal/provider/fake"
+)
+
+// held returns a reply that ends only when release is called.
+func held(r fake.Reply) (reply fake.Reply, release func()) {
+	stall := make(chan struct{})
+	r.Stall = stall
+	return r, func() { close(stall) }
+}
+
+func TestQueuedMessagesRunInOrderAndSteeringJoinsTheTurn(t *testing.T) {
+	first, release := held(say("Working on it."))
+	w := newChat(t, first, say("Steered."), say("Second done."))
+	tm := w.interact("first").see("Working on it.")
+	tm.send("second", enter, "!echo $((6*7))", enter, "turn left", altEnter).see("queued 1  second", "queued 2  !echo", "steering  turn left")
+	release()
+	tm.see("Steered.", "Second done.", " 42\n", idle)
+
+	wantContains(t, w.turns()[1].Last().Text, "turn left")
+	wantContains(t, w.turns()[2].Last().Text, "second")
+	wantOnce(t, tm.text(), "turn left")
+}
+
+func TestInterruptGivesBackWhatWasTyped(t *testing.T) {
+	first, _ := held(say("Working on it."))
+	w := newChat(t, first, say("Next."))
+	tm := w.interact("first").see("Working on it.")
+	tm.send("queued", enter, "steered", altEnter, "draft").see("❯ draft").send(esc).see("Interrupted", "❯ steered\n  queued\n  draft")
+	wantEqual(t, len(w.turns()), 1)
+	tm.send(enter).see("Next.")
+}
+
+func TestSpinnerMovesWhileACommandRuns(t *testing.T) {
+	tm := newChat(t).interact().send("!sleep 60", enter)
+	glyphs := map[string]bool{}
+	tm.until("three frames of the spinner", func() bool {
+		if before, _, ok := strings.Cut(tm.visible(), " Working…"); ok {
+			glyphs[before[strings.LastIndex(before, "\n"):]] = true
+		}
+		return len(glyphs) == 3
+	})
+	tm.send(ctrl('c')).see(idle)
+}
+
+func TestFailedPromptComesBackToTheEditor(t *testing.T) {
+	w := newChat(t)
+	w.settings(`{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "echo not today >&2; exit 2"}]}]}}`)
+	w.interact().send("my words", enter).see("not today", "❯ my words")
+}
+
+func TestApprovalAnswers(t *testing.T) {
+	w := newChat(t,
+		call("Write", `{"file_path":"a.txt","content":"new line\n"}`), bash("touch b"), bash("touch c"), bash("touch c"),
+		bash("mkdir d"), say("Finished."))
+	tm := w.interact("go").see("Create a.txt?", "new line")
+	wantContains(t, tm.raw(), "\a")
+	tm.send(enter).see("Run this command?", "touch b").send("4", enter, "use c", enter)
+	tm.see("touch c", "saves Bash(touch:*)").send("2", enter).see("saves Bash(mkdir").send(esc).see(idle)
+
+	wantEqual(t, w.read("a.txt")+w.read("b")+w.read("c"), "new line\n<missing>")
+	wantContains(t, w.turns()[2].Results()[0].Text, "use c")
+	wantEqual(t, len(w.turns()), 5)
+}
+
+func TestTypingCannotAnswerAnApproval(t *testing.T) {
+	first, release := held(fake.Reply{Text: "Let me see.", Calls: bash("touch made").Calls})
+	w := newChat(t, first, say("Made."), say("Noted."))
+	tm := w.interact("go").see("Let me see.").send("say ").see("❯ say")
+	release()
+	tm.see("Run this command?").send("yes 1 2", enter, enter).see("queued 1  say yes 1 2", "enter picks")
+	wantEqual(t, w.read("made"), "<missing>")
+
+	tm.send("also").see("❯ also").send("\t").see("enter picks").send(enter).see("Noted.", "❯ also")
+	wantEqual(t, w.read("made"), "")
+}
+
+func TestApprovalShowsEveryLineOfATallCommand(t *testing.T) {
+	var lines []string
+	for i := range 60 {
+		lines = append(lines, fmt.Sprintf("touch file%02d", i))
+	}
+	newChat(t, bash(strings.Join(lines, "\n"))).interact("go").see("Run this command?", "more lines", "Yes, once").see(lines...)
+}
+
+func TestConcurrentApprovalsWaitInLine(t *testing.T) {
+	t.Parallel()
+	task := func(name string) fake.Call {
+		return fake.Call{Name: "Task", Args: fmt.Sprintf(`{"subagent_type":"general","prompt":"make %s"}`, name)}
+	}
+	w := newScriptedWorld(t, fake.Titled("A title", func(r *fake.Request) fake.Reply {
+		_, name, sub := strings.Cut(r.Messages[0].Text, "make ")
+		switch {
+		case len(r.Results()) > 0 && sub:
+			return say("Made.")
+		case len(r.Results()) > 0:
+			return say("All done.")
+		case sub:
+			return bash("touch " + name[:1])
+		}
+		return fake.Reply{Calls: []fake.Call{task("a"), task("b")}}
+	}))
+	tm := w.interact("go").see("general agent", "1 other waiting").send(enter).gone("other waiting")
+	tm.see("Run this command?").send(enter).see("All done.")
+	wantEqual(t, w.read("a")+w.read("b"), "")
+}
+
+func TestPassingThroughBypassGrantsNothing(t *testing.T) {
+	first, release := held(fake.Reply{Text: "Let me see.", Calls: bash("touch made").Calls})
+	w := newChat(t, first)
+	tm := w.interact("go").see("Let me see.").send(shiftTab, shiftTab, shiftTab, shiftTab).see("default: asks")
+	release()
+	tm.see("Run this command?")
+	wantEqual(t, w.read("made"), "<missing>")
+}
+
+func TestPlanEndsWithAChoice(t *testing.T) {
+	w := newChat(t, say("The plan."), say("A better plan."), call("Write", `{"file_path":"a.txt","content":"done"}`), say("Carried out."))
+	tm := w.interact().send(shiftTab, shiftTab, shiftTab, "think", enter).see("The plan.", "Carry out this plan?")
+	tm.send("think again", enter).see("A better plan.", "Carry out this plan?").send(down, enter).see("Carried out.", idle)
+	wantEqual(t, w.read("a.txt"), "done")
+	wantContains(t, tm.visible(), "acceptEdits")
+}

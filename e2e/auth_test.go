@@ -39,7 +39,7 @@ func TestAuthSetAndClear(t *testing.T) {
 	wantContains(t, w.saveKey("\ufeff"+saved+"\r\n").ok().stdout, "Saved", "will use HX_OPENROUTER_API_KEY")
 
 	list := w.run("auth").ok().stdout
-	wantContains(t, list, "sk-o…cdef", "sk-o…tail", "overridden by HX_OPENROUTER_API_KEY", "hx auth login openai-codex", "set GATEWAY_KEY")
+	wantContains(t, list, "sk-o…cdef", "sk-o…tail", "overridden by HX_OPENROUTER_API_KEY", "hx auth login ROUTE", "GATEWAY_KEY")
 	wantLacks(t, list, saved, testKey)
 
 	w.env = append(w.env, "HX_OPENROUTER_API_KEY=")

@@ -64,10 +64,10 @@ func authCommand(env *environment, use, short string, suits func(auth.Service) b
 			// No message repeats an argument, which may be a misplaced key.
 			service, err := auth.Lookup(append(args, auth.OpenRouter)[0])
 			if err != nil || len(args) > 1 || len(args) == 0 && !optional {
-				return app.Usage(fmt.Errorf("hx auth %s takes only one of: %s. A key is never an argument: hx auth set asks for it", cmd.Name(), choices))
+				return app.Usage(fmt.Errorf("hx auth %s takes one name, and never a key: %s", cmd.Name(), choices))
 			}
 			if !suits(service) {
-				return app.Usage(fmt.Errorf("hx auth %s is not for %s: it is for %s. To add %[2]s, %[4]s", cmd.Name(), service.Name, choices, service.Fix()))
+				return app.Usage(fmt.Errorf("hx auth %s is only for %s; to add %s, %s", cmd.Name(), strings.Join(names, ", "), service.Name, service.Fix()))
 			}
 			paths, err := env.paths()
 			if err != nil {
@@ -91,7 +91,7 @@ func listCredentials(env *environment) error {
 	row("NAME", "KEY", "SOURCE", "STATE")
 	for _, c := range credentials {
 		if c.Keys == nil {
-			row(c.Name, "-", "-", "none: "+c.Fix())
+			row(c.Name, "-", "-", "none")
 		}
 		winner := ""
 		for _, key := range c.Keys {
@@ -108,10 +108,11 @@ func listCredentials(env *environment) error {
 			if key := (auth.Key{Value: os.Getenv(variable)}); key.Value != "" {
 				row(name, key.Masked(), variable, keyState(key, ""))
 			} else if variable != "" {
-				row(name, "-", "-", "none: set "+variable)
+				row(name, "-", variable, "not set")
 			}
 		}
 	}
+	fmt.Fprintln(w, "\nAdd one with `hx auth set NAME` or `hx auth login ROUTE`.")
 	return cmp.Or(w.Flush(), storeErr, configErr)
 }
 

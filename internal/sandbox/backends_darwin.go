@@ -63,7 +63,7 @@ func (b *seatbelt) busy() bool {
 func (*seatbelt) publish() {}
 
 func (*seatbelt) gaps() []string {
-	return []string{"commands can reach every TCP port on this machine's loopback"}
+	return []string{"commands can reach every port on this machine's loopback, and Unix sockets in the project"}
 }
 
 func (b *seatbelt) close() {

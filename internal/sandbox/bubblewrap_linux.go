@@ -14,7 +14,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"hx/internal/fspath"
-	"hx/internal/permission/protect"
 	"hx/internal/sandbox/supervisor"
 )
 
@@ -48,7 +47,7 @@ func openBubblewrap(s *Sandbox, readOnly bool) (_ cell, err error) {
 		}
 	}()
 
-	v := s.policy.view(readOnly, protect.Paths(s.policy.paths))
+	v := s.policy.view(readOnly, s.policy.protected())
 	overlays := b.overlays(v)
 	if err = b.launch(program, v, overlays); err != nil && overlays != nil {
 		// Overlays need bubblewrap 0.10, Linux 5.11 and a file system that suits.

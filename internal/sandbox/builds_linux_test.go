@@ -5,8 +5,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"hx/internal/testenv"
 )
@@ -113,12 +115,19 @@ func BenchmarkCommand(b *testing.B) {
 				f.box = New(f.cfg, f.opts)
 			}
 			f.works("true")
+			var times []time.Duration
 			for b.Loop() {
+				began := time.Now()
 				p, err := f.box.Start(b.Context(), Command{Args: []string{"bash", "-c", ":"}, Dir: f.dir, Env: append(f.env(), "SHELL=/bin/sh"), Foreign: true})
 				if err != nil || p.Wait() != 0 || f.box.Review(b.Context(), p, "") != "" {
 					b.Fatal(err)
 				}
+				times = append(times, time.Since(began))
 			}
+			// On a busy machine the mean measures the scheduler.
+			slices.Sort(times)
+			b.ReportMetric(float64(times[len(times)/10].Microseconds()), "µs-p10")
+			b.ReportMetric(float64(times[len(times)/2].Microseconds()), "µs-p50")
 		})
 	}
 }

@@ -44,7 +44,7 @@ func newDenied(globs, project []string) *denied {
 		// A glob for the whole disk or home is too much to search for. There, the
 		// search covers the directories that commands work in.
 		base, _ := doublestar.SplitPattern(glob)
-		roots := slices.DeleteFunc(slices.Clone(project), func(dir string) bool { return !fspath.Within(base, dir) })
+		roots := slices.DeleteFunc(slices.Clone(project), func(dir string) bool { return !fspath.Within(base, dir) && !fspath.Within(dir, base) })
 		if home, _ := os.UserHomeDir(); len(roots) == 0 && !fspath.Within(base, home) {
 			roots = []string{base}
 		}

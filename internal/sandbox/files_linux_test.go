@@ -144,6 +144,7 @@ func TestPathsThatRunCodeLater(t *testing.T) {
 		}
 		f.stops(state,
 			"echo x >.git/hooks/pre-commit", "echo x >.githooks/pre-commit", "echo x >scripts/hook", "rm .git/config",
+			"echo x >.git/hooks/pre-commit; chmod 111 .git/hooks",
 			"git config core.fsmonitor x", "git config core.hooksPath scripts", "git remote add other ../lib",
 			"git branch --track tracking origin/main || true",
 			"echo x >.git/modules/lib/hooks/pre-commit", "git -C lib config core.pager x", "echo gitdir: x >lib/.git",
@@ -161,6 +162,16 @@ func TestPathsThatRunCodeLater(t *testing.T) {
 			t.Errorf("asked about the user's own change: %+v", asked)
 		}
 		f.stops(state+"; cat .hx/*", "echo x >>.git/config", "echo x >.hx/settings.json")
+	})
+}
+
+func TestOtherRepositoriesAreProtected(t *testing.T) {
+	eachBackend(t, func(_ *testing.T, f *fixture) {
+		f.host("git clone -q . ../added; git clone -q . ../folder/clone")
+		f.cfg.Permissions.Writable = []string{f.home + "/added"}
+		f.moveTo("../folder", "../folder")
+		f.works("for r in clone ../added; do git -C $r commit -q --allow-empty -m more; done")
+		f.stops("ls ../added/.git/hooks ../folder/clone/.git/hooks", "echo x >clone/.git/hooks/pre-commit", "echo x >../added/.git/hooks/pre-commit")
 	})
 }
 

@@ -75,7 +75,9 @@ type policy struct {
 	// fixed holds the rules that do not depend on what is on disk.
 	fixed       view
 	credentials []string
-	denied      *denied
+	// others are the further projects that commands can write to.
+	others []string
+	denied *denied
 	// state is the project's directory for private caches and the like.
 	state string
 }
@@ -128,6 +130,7 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 			}
 		}
 	}
+	p.others = slices.Concat(cfg.Permissions.Writable, clonesIn(cfg.Paths))
 	p.denied = newDenied(opts.DeniedReads, p.project)
 	return p
 }
@@ -176,6 +179,29 @@ func gitDirs(paths config.Paths) []string {
 		}
 	}
 	return []string{repo.CommonDir}
+}
+
+// clonesIn returns the repositories in a project that is only a folder of them.
+func clonesIn(paths config.Paths) (dirs []string) {
+	if protect.Repository(paths.Root).GitDir != "" {
+		return nil
+	}
+	entries, _ := os.ReadDir(paths.Dir) // what cannot be listed holds none
+	for _, entry := range entries {
+		if dir := filepath.Join(paths.Dir, entry.Name()); entry.IsDir() && protect.Repository(dir).GitDir != "" {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// protected returns the paths that run code later, as they are now.
+func (p *policy) protected() []protect.Path {
+	paths := protect.Paths(p.paths)
+	for _, dir := range p.others {
+		paths = append(paths, protect.Paths(config.Paths{User: p.paths.User, Dir: dir, Root: dir})...)
+	}
+	return paths
 }
 
 // view applies the policy to the disk as it is now.

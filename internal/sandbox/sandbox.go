@@ -135,6 +135,8 @@ type Sandbox struct {
 	proxy   *egress.Proxy
 	watch   *watch
 
+	starting atomic.Int32 // commands that the watch knows of, and a cell not yet
+
 	mu     sync.Mutex
 	cells  map[bool]cell // by readOnly
 	closed bool
@@ -216,6 +218,8 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 	confined := s.Status().Enforcing
 	var protected []protect.Path
 	if confined {
+		s.starting.Add(1)
+		defer s.starting.Add(-1)
 		protected = s.watch.before(ctx, c.Foreign && !c.Outside && !c.ReadOnly)
 		if c.Foreign {
 			s.proxy.Forget()
@@ -266,7 +270,7 @@ func (s *Sandbox) Review(ctx context.Context, p *Process, output string) string 
 		return strings.Join(s.watch.accept(), "\n")
 	}
 	p.cell.publish()
-	notes := s.watch.after(ctx, s.busy())
+	notes := s.watch.after(ctx, s.busy)
 	if refusals := s.proxy.Refusals(); refusals != nil {
 		notes = append(notes, refusals...)
 	} else if hint := explain(output, ended(p.running) && p.Wait() != 0); hint != "" {
@@ -283,7 +287,11 @@ func (s *Sandbox) Approved(paths []string) {
 	}
 }
 
+// busy reports whether a command may yet change the project.
 func (s *Sandbox) busy() bool {
+	if s.starting.Load() > 0 {
+		return true
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.cells[false] != nil && s.cells[false].busy()

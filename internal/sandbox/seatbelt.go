@@ -56,12 +56,14 @@ func seatbeltProfile(v view, network bool, credentials, deniedGlobs []string) st
 		case r.access == writable && r.guard:
 			fmt.Fprintf(&b, "(deny file-write-unlink (literal %s))\n", path)
 		case r.access == writable:
-			fmt.Fprintf(&b, "(allow file-read* file-write* network-bind network-inbound network-outbound (subpath %s))\n", path)
-			fmt.Fprintf(&b, "(deny file-write-unlink (literal %s))\n", path)
+			fmt.Fprintf(&b, "(allow file-read* file-write* (subpath %s))\n(deny file-write-unlink (literal %[1]s))\n", path)
+			fmt.Fprintf(&b, "(allow network-bind network-inbound (local unix-socket (subpath %s)))\n", path)
+			fmt.Fprintf(&b, "(allow network-outbound (remote unix-socket (subpath %s)))\n", path)
 		case r.access == readable:
 			fmt.Fprintf(&b, "(allow file-read* (subpath %s))\n(deny file-write* (subpath %[1]s))\n", path)
 		default: // the way to what is open beneath must stay visible
-			fmt.Fprintf(&b, "(deny file-read* file-write* network-outbound (subpath %s))\n(allow file-read-metadata (subpath %[1]s))\n", path)
+			fmt.Fprintf(&b, "(deny file-read* file-write* (subpath %s))\n(allow file-read-metadata (subpath %[1]s))\n", path)
+			fmt.Fprintf(&b, "(deny network-outbound (remote unix-socket (subpath %s)))\n", path)
 		}
 	}
 	for _, glob := range deniedGlobs {

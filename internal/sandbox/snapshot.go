@@ -43,6 +43,10 @@ func (w *watch) snapshot(protected []protect.Path) snapshot {
 		}
 		s.order, s.states[path] = append(s.order, path), readState(path, info, w.deep)
 		if w.deep && info != nil && info.IsDir() {
+			// Git runs a hook from a directory that cannot be listed.
+			if info.Mode()&0o500 != 0o500 {
+				_ = os.Chmod(path, info.Mode()|0o500) // if it is not ours, no command did this
+			}
 			for _, entry := range liveEntries(path) {
 				info, _ := entry.Info() // nil if it has just gone
 				add(filepath.Join(path, entry.Name()), info)

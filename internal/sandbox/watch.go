@@ -45,7 +45,7 @@ func (w *watch) before(ctx context.Context, exposes bool) []protect.Path {
 	if w.exposed {
 		return w.check(ctx)
 	}
-	protected := protect.Paths(w.policy.paths)
+	protected := w.policy.protected()
 	if w.exposed = exposes; exposes {
 		w.base = w.snapshot(protected)
 	}
@@ -53,12 +53,12 @@ func (w *watch) before(ctx context.Context, exposes bool) []protect.Path {
 }
 
 // after checks a command's work, and returns the notes that the model lacks.
-func (w *watch) after(ctx context.Context, stillBusy bool) []string {
+func (w *watch) after(ctx context.Context, busy func() bool) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.exposed {
+		w.exposed = busy() // first, so that the check covers whatever has ended
 		w.check(ctx)
-		w.exposed = stillBusy
 	}
 	return w.takeNotes()
 }
@@ -68,7 +68,7 @@ func (w *watch) accept() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.exposed {
-		w.base = w.snapshot(protect.Paths(w.policy.paths))
+		w.base = w.snapshot(w.policy.protected())
 	}
 	return w.takeNotes()
 }
@@ -80,7 +80,7 @@ func (w *watch) approved(paths []string) {
 	if !w.exposed {
 		return
 	}
-	for path, now := range w.snapshot(protect.Paths(w.policy.paths)).states {
+	for path, now := range w.snapshot(w.policy.protected()).states {
 		if slices.ContainsFunc(paths, func(p string) bool { return fspath.Within(path, fspath.Resolve(p)) }) {
 			w.base.states[path] = now
 		}
@@ -91,7 +91,7 @@ func (w *watch) approved(paths []string) {
 func (w *watch) last() {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
-	w.after(ctx, false)
+	w.after(ctx, func() bool { return false })
 }
 
 func (w *watch) takeNotes() []string {
@@ -114,7 +114,7 @@ func (w *watch) check(ctx context.Context) []protect.Path {
 	// One change can make innocent files look protected, as core.hooksPath does.
 	// So they are taken back one at a time, each time from a fresh list.
 	for handled := map[string]bool{}; ; {
-		protected := protect.Paths(w.policy.paths)
+		protected := w.policy.protected()
 		now := w.snapshot(protected)
 		c, found := w.firstChange(now, handled)
 		if !found && changes == nil {
@@ -132,7 +132,7 @@ func (w *watch) check(ctx context.Context) []protect.Path {
 		changes = append(changes, c)
 	}
 	w.settle(ctx, changes)
-	protected := protect.Paths(w.policy.paths)
+	protected := w.policy.protected()
 	w.base = w.snapshot(protected)
 	return protected
 }

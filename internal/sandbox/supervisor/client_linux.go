@@ -55,7 +55,7 @@ func Start(wrapper []string, setup Setup) (*Client, error) {
 	}
 	args := slices.Concat(wrapper, []string{selfPath, stage})
 	c := &Client{isolated: setup.Isolated, control: control, cmd: exec.Command(args[0], args[1:]...), exited: make(chan struct{})}
-	c.cmd.Dir, c.cmd.Env = "/", []string{"GOMAXPROCS=1", "GOGC=25", "GORACE=atexit_sleep_ms=0"}
+	c.cmd.Dir, c.cmd.Env = "/", []string{"GOMAXPROCS=2", "GOGC=25", "GORACE=atexit_sleep_ms=0"}
 	c.cmd.Stderr, c.cmd.ExtraFiles = &c.stderr, []*os.File{theirs, self}
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = c.cmd.Start()
@@ -91,6 +91,10 @@ func (c *Client) Close() {
 
 // call sends a request, and returns the connection on which the answer comes.
 func (c *Client) call(req request, streams ...*os.File) (*os.File, error) {
+	message, err := json.Marshal(req)
+	if err != nil {
+		return nil, err
+	}
 	conn, theirs, err := socketPair(unix.SOCK_STREAM)
 	if err != nil {
 		return nil, err
@@ -99,11 +103,15 @@ func (c *Client) call(req request, streams ...*os.File) (*os.File, error) {
 	for _, f := range append([]*os.File{theirs}, streams...) {
 		fds = append(fds, int(f.Fd()))
 	}
-	err = sendFDs(c.control, fds...)
+	// What surely fits the socket goes first, so that the supervisor wakes once.
+	n, err := conn.Write(message[:min(len(message), 32<<10)])
+	if err == nil {
+		err = sendFDs(c.control, fds...)
+	}
 	runtime.KeepAlive(streams)
 	theirs.Close()
-	if err == nil {
-		err = json.NewEncoder(conn).Encode(req)
+	if err == nil && n < len(message) {
+		_, err = conn.Write(message[n:])
 	}
 	if err != nil {
 		conn.Close()

@@ -87,7 +87,10 @@ func (j *judge) noteBind(c *caller, address []byte) {
 	name, ok := unixName(address)
 	switch {
 	case !ok:
-		if inode, err := c.inode(); err == nil && j.sharesLoopback() {
+		if _, inet := inetAddress(address); !inet || !j.sharesLoopback() {
+			return
+		}
+		if inode, err := c.inode(); err == nil {
 			j.inodes.Store(inode, true)
 		}
 	case strings.HasPrefix(name, "\x00"):

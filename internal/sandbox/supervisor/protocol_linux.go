@@ -73,11 +73,13 @@ type reply struct {
 	Ports     []int `json:",omitempty"`
 }
 
+// socketPair returns an end for Go's poller and one that blocks.
 func socketPair(kind int) (ours, theirs *os.File, err error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	fds, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
+	_ = unix.SetNonblock(fds[0], true) // it cannot fail on a new socket
 	return os.NewFile(uintptr(fds[0]), "supervisor"), os.NewFile(uintptr(fds[1]), "supervisor"), nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -43,15 +44,23 @@ func init() {
 }
 
 type server struct {
+	control *os.File
+	judge   *judge
+
 	// mu orders the starting of a command before the reaping of it.
 	mu      sync.Mutex
-	changed sync.Cond // a command was started, or closing was set
-	judge   *judge
-	thread  *thread
-	waiting map[int]chan<- int // by pid, for the exit status
+	changed sync.Cond        // a command was started, or closing was set
+	waiting map[int]*os.File // by pid, the connections that await an exit status
 	closing bool
 
 	orphans atomic.Bool
+}
+
+// A call is a request from hx with what came along.
+type call struct {
+	request
+	conn    *os.File
+	streams []int
 }
 
 func serve() error {
@@ -62,28 +71,54 @@ func serve() error {
 	if err := errors.Join(
 		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
 		unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
-		unix.SetNonblock(controlFD, true),
 	); err != nil {
 		return err
 	}
 	// signal.Ignore would be inherited by commands.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 
-	s := &server{waiting: map[int]chan<- int{}}
+	s := &server{control: os.NewFile(controlFD, "control"), waiting: map[int]*os.File{}}
 	s.changed.L = &s.mu
-	go func() {
-		control := os.NewFile(controlFD, "control")
-		for {
-			fds, err := receiveFDs(control)
-			if err != nil {
-				s.shutDown()
-				return
-			}
-			go s.handle(fds[0], fds[1:])
-		}
-	}()
+	first, err := s.next()
+	if err != nil {
+		return err
+	}
+	s.judge = newJudge(*first.Setup)
+	go s.run(first, nil)
 	s.reap()
 	return nil
+}
+
+func (s *server) next() (c call, err error) {
+	fds, err := receiveFDs(s.control)
+	if err != nil {
+		return c, err
+	}
+	c.conn, c.streams = os.NewFile(uintptr(fds[0]), "call"), fds[1:]
+	return c, json.NewDecoder(c.conn).Decode(&c.request)
+}
+
+// run restricts a thread and takes calls on it, starting with c. That thread
+// forks the commands itself: a hand-over would cost each two context switches.
+func (s *server) run(c call, grants []Grant) {
+	runtime.LockOSThread() // never unlocked, so that no other goroutine gets it
+	err := restrict(s.judge, grants)
+	if err != nil {
+		c.finish(reply{}, err)
+	}
+	for err == nil {
+		if c.Spawn != nil {
+			s.spawn(c)
+		} else {
+			go s.handle(c)
+		}
+		// Landlock's rules can only be tightened, so new ones take a new thread.
+		if c, err = s.next(); err == nil && c.Spawn != nil && c.Spawn.Grants != nil {
+			go s.run(c, c.Spawn.Grants)
+			return
+		}
+	}
+	go s.shutDown()
 }
 
 // reap collects commands and orphans, until none is left after shutDown.
@@ -95,9 +130,9 @@ func (s *server) reap() {
 		s.orphans.Store(unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WNOTHREAD, nil) == nil)
 
 		s.mu.Lock()
-		if exit, ok := s.waiting[pid]; ok {
+		if conn, ok := s.waiting[pid]; ok {
 			delete(s.waiting, pid)
-			exit <- proc.ExitCode(status)
+			call{conn: conn}.finish(reply{Code: proc.ExitCode(status), Orphans: s.orphans.Load()}, nil)
 		}
 		for errors.Is(err, syscall.ECHILD) && len(s.waiting) == 0 {
 			if s.closing {
@@ -129,55 +164,42 @@ func (s *server) shutDown() {
 	}
 }
 
-func (s *server) handle(fd int, streams []int) {
-	_ = unix.SetNonblock(fd, true) // blocking would only cost a thread
-	conn := os.NewFile(uintptr(fd), "call")
-	defer conn.Close()
-	var req request
-	err := json.NewDecoder(conn).Decode(&req)
-	if req.Spawn == nil || err != nil {
-		closeAll(streams)
-	}
+func (s *server) handle(c call) {
 	var r reply
+	var err error
 	switch {
-	case err != nil:
-	case req.Setup != nil:
-		r.Abilities, err = s.setUp(*req.Setup)
-	case req.Spawn != nil:
-		exit := make(chan int, 1)
-		r.Pid, err = s.spawn(req.Spawn, streams, exit)
-		closeAll(streams)
-		if err == nil {
-			answer(conn, r, nil)
-			r.Code = <-exit
-		}
-	case req.Stop != 0:
-		s.stop(req.Stop)
-	case req.Listen != nil:
-		passSocket(conn, listen, *req.Listen)
+	case c.Setup != nil:
+		r.Abilities = s.judge.Abilities
+	case c.Stop != 0:
+		s.stop(c.Stop)
+	case c.Listen != nil:
+		c.pass(listen(*c.Listen))
 		return
-	case req.Dial != nil:
-		passSocket(conn, dial, *req.Dial)
+	case c.Dial != nil:
+		c.pass(dial(*c.Dial))
 		return
 	default:
 		r.Ports, err = listeningPorts()
 	}
 	r.Orphans = s.orphans.Load()
-	answer(conn, r, err)
+	c.finish(r, err)
 }
 
-func answer(conn *os.File, r reply, err error) {
+func (c call) finish(r reply, err error) {
 	if err != nil {
 		r.Error, r.Stale = err.Error(), errors.As(err, new(mountError))
 	}
-	_ = json.NewEncoder(conn).Encode(r) // hx may have gone
+	_ = json.NewEncoder(c.conn).Encode(r) // hx may have gone
+	c.conn.Close()
 }
 
-func passSocket(conn *os.File, open func(port int) (int, error), port int) {
-	if fd, err := open(port); err == nil {
-		_ = sendFDs(conn, fd) // hx may have gone
-		unix.Close(fd)
+// pass finishes a call with a socket, or with nothing after an error.
+func (c call) pass(socket int, err error) {
+	if err == nil {
+		_ = sendFDs(c.conn, socket) // hx may have gone
+		unix.Close(socket)
 	}
+	c.conn.Close()
 }
 
 func closeAll(fds []int) {
@@ -186,56 +208,28 @@ func closeAll(fds []int) {
 	}
 }
 
-func (s *server) setUp(setup Setup) (Abilities, error) {
+func (s *server) spawn(c call) {
+	defer closeAll(c.streams)
+	if err := ensureMounts(c.Spawn.Mounts); err != nil {
+		c.finish(reply{}, err)
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.judge = newJudge(setup)
-	err := s.newThread(nil)
-	return s.judge.Abilities, err
-}
-
-func (s *server) newThread(grants []Grant) error {
-	t, err := startThread(s.judge, grants)
-	if err != nil {
-		return err
-	}
-	if s.thread != nil {
-		s.thread.close()
-	}
-	s.thread = t
-	return nil
-}
-
-func (s *server) spawn(c *spawn, streams []int, exit chan<- int) (pid int, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closing || len(streams) != 3 {
-		return 0, errors.New("the sandbox is closing")
-	}
-	if c.Grants != nil {
-		if err := s.newThread(c.Grants); err != nil {
-			return 0, err
-		}
-	}
-	s.thread.do(func() {
-		if err = ensureMounts(c.Mounts); err != nil {
-			return
-		}
-		pid, err = syscall.ForkExec(string(c.Path), strings.Split(string(c.Args), "\x00"), &syscall.ProcAttr{
-			Dir:   string(c.Dir),
-			Env:   strings.Split(string(c.Env), "\x00"),
-			Files: []uintptr{uintptr(streams[0]), uintptr(streams[1]), uintptr(streams[2])},
-			Sys:   &syscall.SysProcAttr{Setsid: true},
-		})
-		if err != nil {
-			err = fmt.Errorf("%s cannot run in %s in the sandbox: %w", c.Path, c.Dir, err)
-		}
+	path, dir := string(c.Spawn.Path), string(c.Spawn.Dir)
+	pid, err := syscall.ForkExec(path, strings.Split(string(c.Spawn.Args), "\x00"), &syscall.ProcAttr{
+		Dir:   dir,
+		Env:   strings.Split(string(c.Spawn.Env), "\x00"),
+		Files: []uintptr{uintptr(c.streams[0]), uintptr(c.streams[1]), uintptr(c.streams[2])},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
-	if err == nil {
-		s.waiting[pid] = exit
-		s.changed.Signal()
+	if err != nil {
+		c.finish(reply{}, fmt.Errorf("%s cannot run in %s in the sandbox: %w", path, dir, err))
+		return
 	}
-	return pid, err
+	_ = json.NewEncoder(c.conn).Encode(reply{Pid: pid}) // hx may have gone
+	s.waiting[pid] = c.conn
+	s.changed.Signal()
 }
 
 // stop ends a command's session, unless its id may since have been reused.

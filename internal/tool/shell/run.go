@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"hx/internal/sandbox"
-	"hx/internal/text"
 	"hx/internal/tool"
 )
 
@@ -25,6 +24,7 @@ const (
 	progressEvery = 50 * time.Millisecond
 	// maxPipe is the most that a pipe can hold.
 	maxPipe = 1 << 20
+	maxPath = 4 << 10
 )
 
 // script runs the command from variables, so that the shell gets the approved
@@ -127,15 +127,19 @@ func (r *run) collect(pipe *os.File) {
 	})
 }
 
-// readDir returns the directory that [script] recorded. One that exists only
-// inside the sandbox does not count.
+// readDir returns the directory that [script] recorded. It may exist only inside
+// the sandbox.
 func readDir(pwdFile string) string {
-	recorded, err := text.ReadFile(pwdFile)
+	// The command could have put a link or a pipe there.
+	f, err := os.OpenFile(pwdFile, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return ""
 	}
+	defer f.Close()
 	os.Remove(pwdFile)
-	if dir := strings.TrimSuffix(recorded, "\n"); filepath.IsAbs(dir) && isDir(dir) {
+	recorded := make([]byte, maxPath)
+	n, _ := f.ReadAt(recorded, 0) // a short read is the rule
+	if dir, whole := strings.CutSuffix(string(recorded[:n]), "\n"); whole && filepath.IsAbs(dir) {
 		return dir
 	}
 	return ""

@@ -7,7 +7,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -64,16 +63,19 @@ func (s *Shell) prepareBash(env *tool.Env, args bashArgs) (*tool.Call, error) {
 	case args.Timeout < 0:
 		return nil, errors.New("timeout_seconds must be positive")
 	}
-	dir, err := s.workDir(env)
-	if err != nil {
-		return nil, err
-	}
+	s.mu.Lock()
+	dir := cmp.Or(s.dir, env.Dir)
+	s.mu.Unlock()
 	return &tool.Call{
 		Title:   args.Command,
 		Effects: tool.Effects{Command: args.Command, Dir: dir, Background: args.Background, Unsandboxed: args.Unsandboxed},
 		Run: func(ctx context.Context) (tool.Result, error) {
 			r, err := s.start(ctx, env, args.Command, dir)
-			if err != nil {
+			if err != nil && dir != env.Dir {
+				// The directory has probably gone. The command could do harm in another.
+				s.moveTo("")
+				return tool.Result{}, fmt.Errorf("nothing ran in %s: %w. The next command starts in %s", dir, err, env.Dir)
+			} else if err != nil {
 				return tool.Result{}, err
 			}
 			if args.Background {
@@ -84,22 +86,10 @@ func (s *Shell) prepareBash(env *tool.Env, args bashArgs) (*tool.Call, error) {
 	}, nil
 }
 
-// workDir returns where the next command starts. If that place is gone the
-// command is refused: it could do harm anywhere else.
-func (s *Shell) workDir(env *tool.Env) (string, error) {
+func (s *Shell) moveTo(dir string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	dir := cmp.Or(s.dir, env.Dir)
-	if !isDir(dir) {
-		s.dir = ""
-		return "", fmt.Errorf("nothing ran: the working directory %s no longer exists. The next command starts in %s", dir, env.Dir)
-	}
-	return dir, nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	s.dir = dir
 }
 
 // seconds bounds a wait by the settings.
@@ -124,9 +114,7 @@ func (s *Shell) finish(ctx context.Context, env *tool.Env, r *run, timeout time.
 
 	var moved string
 	if r.endDir != "" {
-		s.mu.Lock()
-		s.dir = r.endDir
-		s.mu.Unlock()
+		s.moveTo(r.endDir)
 		moved = "The working directory is now " + r.endDir + "."
 	}
 	output := r.output.take()

@@ -3,40 +3,9 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"runtime"
 
 	"golang.org/x/sys/unix"
 )
-
-// A thread is the restricted OS thread from which commands are forked.
-type thread struct {
-	work chan func()
-	done chan struct{}
-}
-
-func startThread(j *judge, grants []Grant) (*thread, error) {
-	t := &thread{make(chan func()), make(chan struct{})}
-	go func() {
-		runtime.LockOSThread() // never unlocked, so that no other goroutine gets it
-		for f := range t.work {
-			f()
-			t.done <- struct{}{}
-		}
-	}()
-	var err error
-	if t.do(func() { err = restrict(j, grants) }); err != nil {
-		t.close()
-		return nil, err
-	}
-	return t, nil
-}
-
-func (t *thread) do(f func()) {
-	t.work <- f
-	<-t.done
-}
-
-func (t *thread) close() { close(t.work) }
 
 // restrict confines the calling thread and all that it will fork.
 func restrict(j *judge, grants []Grant) error {
@@ -45,6 +14,10 @@ func restrict(j *judge, grants []Grant) error {
 	}
 	var forCommands, forThread uint32
 	if j.Isolated {
+		var root unix.Statx_t
+		if unix.Statx(unix.AT_FDCWD, "/", 0, 0, &root) != nil || root.Attributes_mask&unix.STATX_ATTR_MOUNT_ROOT == 0 {
+			return errors.New("the kernel is older than 5.8")
+		}
 		// The mount namespace that bubblewrap made belongs to an outer user
 		// namespace. AppArmor may refuse a new one, and then no mount will work.
 		if unix.Unshare(unix.CLONE_NEWNS) == nil {
@@ -97,9 +70,6 @@ func ensureMounts(mounts []Mount) error {
 		var stat unix.Statx_t
 		if unix.Statx(unix.AT_FDCWD, target, unix.AT_SYMLINK_NOFOLLOW, 0, &stat) != nil {
 			continue // gone, or inside something that is masked
-		}
-		if stat.Attributes_mask&unix.STATX_ATTR_MOUNT_ROOT == 0 {
-			return errors.New("the kernel is older than 5.8")
 		}
 		if stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
 			continue

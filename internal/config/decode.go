@@ -59,8 +59,12 @@ func (d *decoder) fields(key string, v *hujson.Value, t reflect.Type, visit func
 			}
 		}
 		if name != "$schema" && len(d.notices) < maxUnknown {
-			d.notices = append(d.notices, fmt.Sprintf("%s: unknown key %q is ignored; the nearest is %q",
-				d.at(member.Name.StartOffset), joinKey(key, name), nearestKey(key, name, t)))
+			nearest := nearestKey(key, name, t)
+			advice := fmt.Sprintf("the nearest is %q", nearest)
+			if group, inner, _ := strings.Cut(nearest, "."); nearest == name {
+				advice = fmt.Sprintf("write it as %q: {%q: …}", group, inner)
+			}
+			d.notices = append(d.notices, fmt.Sprintf("%s: unknown key %.100q is ignored; %s", d.at(member.Name.StartOffset), joinKey(key, name), advice))
 		}
 		return nil
 	})

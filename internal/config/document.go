@@ -14,6 +14,8 @@ import (
 	"hx/internal/text"
 )
 
+const maxBrackets = 50_000
+
 // A document is a JSON file, with its comments and the place of each value.
 type document struct {
 	path, source string
@@ -45,6 +47,10 @@ func parseDocument(path, source string) (*document, error) {
 	}
 	if hujson.Extra(source).IsValid() {
 		source = strings.TrimLeft(source, " \t\n") + "{}\n"
+	}
+	// The parser recurses, and nesting can be no deeper than this count.
+	if strings.Count(source, "[")+strings.Count(source, "{") > maxBrackets {
+		return nil, fmt.Errorf("%s is nested too deeply: it has more than %d lists and objects", path, maxBrackets)
 	}
 	doc := &document{path: path, source: source}
 	root, err := hujson.Parse([]byte(source))

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"hx/internal/fspath"
 	"hx/internal/text"
-	"hx/internal/tool"
 )
 
 // Config is everything that the user's and the project's files, the
@@ -99,10 +99,9 @@ func (c *Config) Origin(key, item string) string { return c.origins[[2]string{ke
 // resolveWritable joins the added directories to the configured ones, and makes
 // all of them absolute and free of links.
 func (c *Config) resolveWritable(added []string) error {
-	env := tool.Env{Dir: c.Paths.Dir, Home: c.Paths.User}
 	var dirs []string
 	for i, name := range slices.Concat(c.Permissions.Writable, added) {
-		dir, err := filepath.EvalSymlinks(env.Abs(name))
+		dir, err := filepath.EvalSymlinks(fspath.Abs(c.Paths.Dir, c.Paths.User, name))
 		if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() || strings.TrimSpace(name) == "" {
 			if i >= len(c.Permissions.Writable) {
 				return fmt.Errorf("--add-dir: %q is not a directory", name)

@@ -97,7 +97,7 @@ func (c *command) files() {
 		if file.Use == cmdline.Mention && cmdline.Known(file.Path) && !exists(file.Path) {
 			continue
 		}
-		names := spellings(file.Path)
+		names := c.spellings(file.Path)
 		real := names[len(names)-1]
 		if file.Use >= cmdline.Write {
 			c.changes(file, names)

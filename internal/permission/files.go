@@ -42,6 +42,26 @@ func spellings(paths ...string) []string {
 	return all
 }
 
+// spellings is quicker inside the project, whose own path has no links.
+func (p *Policy) spellings(path string) []string {
+	dir := p.cfg.Paths.Dir
+	if path != filepath.Clean(path) || !fspath.Within(dir, path) {
+		return spellings(path)
+	}
+	for name := range strings.SplitSeq(path[len(dir):], "/") {
+		if name == "" {
+			continue
+		}
+		dir = filepath.Join(dir, name)
+		if info, err := os.Lstat(dir); err != nil {
+			break
+		} else if info.Mode()&os.ModeSymlink != 0 {
+			return spellings(path)
+		}
+	}
+	return []string{path}
+}
+
 // maxPath is longer than any path that the system opens.
 const maxPath = 4096
 
@@ -115,7 +135,7 @@ func (t *trial) touch(names []string, tools ...string) {
 }
 
 func (t *trial) read(path string) {
-	names := spellings(path)
+	names := t.spellings(path)
 	t.touch(names, "Read")
 	t.guardSecret(names)
 }
@@ -132,7 +152,7 @@ func (t *trial) guardSecret(names []string) {
 
 // write judges a file tool's change.
 func (t *trial) write(name, path string) {
-	names := spellings(path)
+	names := t.spellings(path)
 	real := names[len(names)-1]
 	t.touch(names, "Read", "Edit")
 	t.guardSecret(names)
@@ -176,9 +196,8 @@ func (t *trial) guardCode(names []string) {
 	}
 	if t.guarded == nil {
 		for _, path := range protect.Paths(t.cfg.Paths) {
-			t.guarded = append(t.guarded, strings.ToLower(path.Name))
-			if resolved := fspath.Resolve(path.Name); resolved != path.Name {
-				t.guarded = append(t.guarded, strings.ToLower(resolved))
+			for _, name := range t.spellings(path.Name) {
+				t.guarded = append(t.guarded, strings.ToLower(name))
 			}
 		}
 	}

@@ -24,15 +24,17 @@ func (a *analyzer) call(cmd *syntax.CallExpr, input string) []string {
 		a.add(Part{Variables: variables, ReadOnly: len(variables) == 0})
 		return nil
 	}
+	from := a.dirs
 	a.command(Part{Variables: variables, Words: words}, input)
-	if words[0].Text == "cd" && len(a.Parts) > 0 {
-		return a.destinations(a.Parts[len(a.Parts)-1].Dirs, texts(words))
+	if words[0].Text == "cd" {
+		return a.destinations(from, texts(words))
 	}
 	return nil
 }
 
 // command records a program, and whatever it runs in turn.
 func (a *analyzer) command(part Part, input string) {
+	defer a.deeper()()
 	if len(part.Words) == 0 || !a.spend(1+len(part.Words)/4) {
 		return
 	}
@@ -56,8 +58,9 @@ func (a *analyzer) command(part Part, input string) {
 	switch {
 	case listed("cd pushd popd", name):
 		a.dirs = union(a.dirs, a.destinations(a.dirs, words)...)
-	case listed("alias enable shopt", name), name == "hash" && len(words) > 2:
-		a.doubt(name + " changes what later words mean")
+	case listed("alias enable shopt", name), name == "hash" && len(words) > 2,
+		listed("mapfile readarray compgen", name) && parseArgs(words, "").has("-C"):
+		a.doubt(name + " can make other words into commands")
 	case name == "read" && part.ReadOnly:
 		for _, variable := range words[1:] {
 			a.assigned[variable] = true
@@ -107,7 +110,9 @@ func (a *analyzer) withoutOptions(part Part) {
 		return
 	}
 	for _, i := range operandStarts(part.Words, 0) {
-		a.add(Part{Words: slices.Concat(part.Words[:1], part.Words[i:]), Implied: true})
+		if a.spend(0) {
+			a.add(Part{Words: slices.Concat(part.Words[:1], part.Words[i:]), Implied: true})
+		}
 	}
 }
 
@@ -118,7 +123,7 @@ func option(word string) bool { return len(word) > 1 && word[0] == '-' }
 func operandStarts(words []Word, skip int) []int {
 	var starts []int
 	for i := 1; i < len(words) && skip >= 0; i++ {
-		if option(words[i].Text) {
+		if strings.HasPrefix(words[i].Text, "-") {
 			continue
 		}
 		starts = append(starts, i)

@@ -18,6 +18,7 @@ func Known(s string) bool { return !strings.Contains(s, Unknown) }
 const (
 	maxLength = 256 << 10
 	maxSteps  = 100_000 // statements, words and directory entries
+	maxDepth  = 500     // of nesting, which a chain of && is too
 	maxDirs   = 8
 )
 
@@ -144,7 +145,7 @@ func Analyze(line, dir string, variables map[string]string) Script {
 		a = newAnalyzer(dir, nil)
 		a.line(line, bash)
 	}
-	if a.evaluates && a.quotesCode {
+	if (a.evaluates || a.assigned["PS4"]) && a.quotesCode {
 		a.doubt("it may evaluate quoted text as a command")
 	}
 	return a.Script

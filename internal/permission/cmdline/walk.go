@@ -21,6 +21,7 @@ type analyzer struct {
 	Script
 	source string
 	steps  int
+	depth  int
 	// dirs are the directories that the shell may be in by now.
 	dirs []string
 	// variables have known values; it is nil when none can be relied on.
@@ -54,10 +55,19 @@ func (a *analyzer) doubt(why string) { a.Doubt = cmp.Or(a.Doubt, why) }
 
 // spend counts work, and reports whether there is room for it.
 func (a *analyzer) spend(steps int) bool {
+	if a.depth > maxDepth {
+		a.steps = maxSteps + 1
+	}
 	if a.steps += steps; a.steps > maxSteps {
 		a.doubt("it is too large to check")
 	}
 	return a.steps <= maxSteps
+}
+
+// deeper enters a level of nesting, and returns the function that leaves it.
+func (a *analyzer) deeper() func() {
+	a.depth++
+	return func() { a.depth-- }
 }
 
 func (a *analyzer) text(node syntax.Node) string {
@@ -100,6 +110,7 @@ func (a *analyzer) aside(f func()) {
 
 // statement returns the directories that the shell may be in if s succeeds.
 func (a *analyzer) statement(s *syntax.Stmt) []string {
+	defer a.deeper()()
 	if !a.spend(1) {
 		return a.dirs
 	}
@@ -197,6 +208,9 @@ func (a *analyzer) forLoop(cmd *syntax.ForClause) {
 		return
 	}
 	for _, value := range values {
+		if !a.spend(len(a.text(cmd)) / 64) {
+			break
+		}
 		a.variables[name] = value
 		a.statements(cmd.Do)
 	}
@@ -205,7 +219,9 @@ func (a *analyzer) forLoop(cmd *syntax.ForClause) {
 
 // opaque records syntax that has effects but no program, as a part.
 func (a *analyzer) opaque(node syntax.Node) {
-	a.add(Part{Words: []Word{{a.text(node), a.text(node)}}})
+	if text := a.text(node); a.spend(len(text) / 16) {
+		a.add(Part{Words: []Word{{text, text}}})
+	}
 }
 
 func (a *analyzer) add(part Part) {
@@ -251,13 +267,16 @@ func (a *analyzer) scan(root syntax.Node) {
 			a.noteCode(node.Value)
 		case *syntax.CoprocClause:
 			a.opaque(node)
-		default:
-			if a.evaluated(node) {
-				a.evaluates, a.assigned[Unknown] = true, true
-				a.opaque(node)
+		case *syntax.ParamExp:
+			if text := a.text(node); a.spend(len(text)/16) && (strings.Contains(text, "<(") || strings.Contains(text, ">(")) {
+				a.doubt("it has a process substitution inside braces")
 			}
 		}
-		return true
+		if a.spend(0) && a.evaluated(node) {
+			a.evaluates, a.assigned[Unknown] = true, true
+			a.opaque(node)
+		}
+		return a.spend(0)
 	})
 }
 
@@ -372,7 +391,7 @@ func (a *analyzer) file(use Use, names ...string) { a.filtered(use, Filter{}, na
 func (a *analyzer) filtered(use Use, filter Filter, names []string) {
 	const longestPath = 4096
 	for _, name := range names {
-		if name == "" || len(name) > longestPath || device(name) {
+		if name == "" || len(name) > longestPath || device(name) || !a.spend(1) {
 			continue
 		}
 		if filepath.IsAbs(name) {

@@ -37,7 +37,7 @@ var runners = sync.OnceValue(func() map[string]int {
 	all := map[string]int{}
 	for skip, names := range []string{
 		`sudo doas pkexec setsid ionice strace ltrace unshare nsenter busybox watch parallel trap eval npx bunx uvx
-			caffeinate fakeroot valgrind xvfb-run coproc`,
+			caffeinate fakeroot valgrind xvfb-run jobs --`,
 		`su runuser flock chroot chrt taskset script ssh`,
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -87,7 +87,7 @@ func (a *analyzer) wrapper(name string, part Part, input string) bool {
 			variables = append(variables, words[0])
 		}
 	}
-	if len(words) <= w.operands {
+	if len(words) <= w.operands || strings.HasPrefix(words[w.operands].Text, "-") {
 		return false
 	}
 	words = words[w.operands:]
@@ -206,21 +206,26 @@ func generated(name string) bool {
 
 // operands tries each place where the command may start, as words and as a line.
 func (a *analyzer) operands(words []Word, skip int, input string) {
-	for i, word := range words {
+	const special = " \t\n;&|<>(){}'\"`$\\"
+	name, all := program(words[0].Text), texts(words)
+	starts := operandStarts(words, skip)
+	for i, word := range all {
 		// As in env -S'rm x' and su --command='rm x'.
-		if option(word.Text) && strings.ContainsAny(word.Text, " \t\n") || strings.HasPrefix(word.Text, "-S") && len(word.Text) > 2 ||
-			strings.HasPrefix(word.Text, "--sp") && i == 1 {
+		own := len(starts) == 0 || i < starts[len(starts)-1]
+		if own && option(word) && (strings.ContainsAny(word, special) || name == "env" && (strings.Contains(word, "S") || strings.HasPrefix(word, "--s"))) {
 			a.doubt("an option may hold a command")
 		}
 	}
-	for _, i := range operandStarts(words, skip) {
-		if word := words[i].Text; !strings.ContainsAny(word, " \t\n;&|") {
-			a.command(Part{Words: words[i:]}, input)
-		} else if variable, _, _ := strings.Cut(word, "="); !syntax.ValidName(variable) || !strings.ContainsAny(word, ";&|\n") && i+1 == len(words) {
-			a.script(strings.Join(texts(words[i:]), " "), nil, bash)
-		} else {
-			a.script(word, nil, bash)
+	for _, i := range starts {
+		switch {
+		case !a.spend(len(words) / 4):
+			return
+		case listed("watch ssh eval parallel", name): // these join their arguments
+			a.script(strings.Join(all[i:], " "), nil, bash)
+		case strings.ContainsAny(all[i], special):
+			a.script(all[i], nil, bash)
 		}
+		a.command(Part{Words: words[i:]}, input)
 	}
 }
 
@@ -242,7 +247,7 @@ func (a *analyzer) otherShell(words []Word, input string) {
 
 func (a *analyzer) findActions(words []Word) {
 	for i, word := range words {
-		if listed("-exec -execdir -ok -okdir", word.Text) {
+		if listed("-exec -execdir -ok -okdir", word.Text) && a.spend((len(words)-i)/4) {
 			action := words[i+1:]
 			for end, w := range action {
 				if w.Text == ";" || w.Text == "+" && end > 0 && action[end-1].Text == "{}" {
@@ -257,7 +262,7 @@ func (a *analyzer) findActions(words []Word) {
 
 // gitActions follows the commands that git takes as arguments.
 func (a *analyzer) gitActions(words []string) {
-	for i := 2; i < len(words); i++ {
+	for i := 2; i < len(words) && a.spend(0); i++ {
 		switch previous := words[i-1]; {
 		case previous == "-c" && strings.HasPrefix(strings.ToLower(words[i]), "alias."):
 			a.doubt("it defines an alias for git")

@@ -1,0 +1,104 @@
+package permission
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"hx/internal/config"
+	"hx/internal/testenv"
+	"hx/internal/tool"
+)
+
+// A fixture is a home directory with credentials, and a project inside it.
+type fixture struct {
+	config.Paths
+	t       testing.TB
+	scratch string
+}
+
+func newFixture(t testing.TB) *fixture {
+	t.Helper()
+	root := testenv.TempDir(t)
+	home := filepath.Join(root, "home")
+	f := &fixture{t: t, scratch: filepath.Join(root, "tmp")}
+	f.Paths = config.Paths{User: home, Home: home + "/.hx", Dir: home + "/app", Root: home + "/app"}
+	files := map[string]string{"app/hostile/.git/config": "[core]\nfsmonitor = ./evil\n"}
+	for _, name := range []string{
+		".ssh/id_ed25519", ".aws/credentials", ".hx/auth.json", ".hx/skills/a/SKILL.md", ".hx/sessions/1/outputs/a", "notes.txt",
+		"app/.git/HEAD", "app/.git/config", "app/.git/objects/a", "app/.git/refs/a", "app/.git/hooks/a.sample",
+		"app/.env", "app/.env.local", "app/.env.example", "app/README.md", "app/go.sum", "app/src/a.go", "app/src/b.go",
+		"app/secrets/key", "app/tricky/-oout", "../tmp/a",
+	} {
+		files[name] = ""
+	}
+	testenv.WriteFiles(t, home, files)
+	f.link("notes", ".env")
+	f.link("keys", "../.ssh")
+	return f
+}
+
+func (f *fixture) link(name, target string) {
+	f.t.Helper()
+	if err := os.Symlink(target, filepath.Join(f.Dir, name)); err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+// policy saves the user's permissions, given as JSON, and loads all layers.
+func (f *fixture) policy(permissions string) *Policy {
+	f.t.Helper()
+	p, err := f.load(permissions)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	return p
+}
+
+func (f *fixture) load(permissions string) (*Policy, error) {
+	testenv.WriteFiles(f.t, f.Home, map[string]string{"settings.json": `{"permissions": ` + permissions + `}`})
+	cfg, err := config.Load(f.Paths, config.Flags{})
+	if err != nil {
+		return nil, err
+	}
+	return New(cfg, Options{Open: []string{f.Home + "/sessions/1/outputs"}, Scratch: []string{f.scratch}})
+}
+
+// judge makes a call from a tool's name and its main argument.
+func (f *fixture) judge(p *Policy, name, arg string) Verdict {
+	return p.Judge(p.cfg.Permissions.Mode, name, f.effects(name, arg))
+}
+
+// label names a verdict as testdata/commands.txt does.
+func label(v Verdict) string {
+	switch {
+	case v.Firm:
+		return "firm"
+	case v.Action != Allow:
+		return v.Action.String()
+	case v.Unsandboxed:
+		return "out"
+	case v.ReadOnly:
+		return "read"
+	}
+	return "run"
+}
+
+func (f *fixture) effects(name, arg string) tool.Effects {
+	path := (&tool.Env{Dir: f.Dir, Home: f.User}).Abs(arg)
+	switch name {
+	case "Bash":
+		return tool.Effects{Command: arg, Dir: f.Dir}
+	case "Read", "Grep", "Glob":
+		return tool.Effects{Reads: []string{path}}
+	case "Write", "Edit":
+		return tool.Effects{Writes: []string{path}}
+	case "WebFetch":
+		return tool.Effects{Remote: tool.RemoteRead, Hosts: filepath.SplitList(arg)}
+	case "McpCall":
+		return tool.Effects{Tool: arg, Remote: tool.RemoteWrite}
+	case "WebSearch", "mcp__docs__get":
+		return tool.Effects{Remote: tool.RemoteRead}
+	}
+	return tool.Effects{Subject: arg}
+}

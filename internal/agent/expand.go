@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"strings"
 
 	"hx/internal/llm"
 	"hx/internal/session"
@@ -59,7 +57,7 @@ func (a *Agent) expand(ctx context.Context, typed string, seen map[string]string
 		a.loadSkill(command.Name)
 		return prompt, attached, err
 	}
-	for _, path := range a.mentions(typed) {
+	for _, path := range skill.Mentions(a.opts.Config.Paths.Dir, a.opts.Config.Paths.User, typed) {
 		content, _ := gate.Read(ctx, path) // a refusal stands in for the content
 		attached = append(attached, llm.Text{Text: fmt.Sprintf("<file path=%q>\n%s\n</file>", path, content), Injected: true})
 	}
@@ -78,26 +76,4 @@ func commandArgs(command string) json.RawMessage { return oneArg("command", comm
 func oneArg(name, value string) json.RawMessage {
 	args, _ := json.Marshal(map[string]string{name: value}) // strings always encode
 	return args
-}
-
-// mentions returns the existing files that the text names after an "@".
-func (a *Agent) mentions(typed string) []string {
-	var paths []string
-	env, named := a.env(""), map[string]bool{}
-	for rest := " " + strings.ReplaceAll(typed, "\n", " "); ; {
-		var found bool
-		if _, rest, found = strings.Cut(rest, " @"); !found {
-			return paths
-		}
-		name, _, _ := strings.Cut(rest, " ")
-		if quoted, ok := strings.CutPrefix(rest, `"`); ok {
-			name, _, _ = strings.Cut(quoted, `"`)
-		}
-		for _, name := range []string{name, strings.TrimRight(name, ".,;:!?)")} {
-			if info, err := os.Stat(env.Abs(name)); err == nil && info.Mode().IsRegular() && !named[name] {
-				paths, named[name] = append(paths, name), true
-				break
-			}
-		}
-	}
 }

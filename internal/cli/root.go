@@ -71,10 +71,12 @@ func newRoot(env *environment) *cobra.Command {
 	env.addPrintFlags(root.Flags())
 
 	root.AddCommand(
+		newACP(env),
 		newAuth(env),
 		newChangelog(),
-		newDocs(),
 		newDemo(env),
+		newDocs(),
+		newMCP(env),
 		newPrompt(env),
 		newResume(env),
 		newRewind(env),

@@ -4,6 +4,7 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/dlclark/regexp2/v2"
 
 	"hx/internal/config"
+	"hx/internal/permission"
 	"hx/internal/text"
 )
 
@@ -37,8 +39,6 @@ var events = []Event{
 	SessionStart, UserPromptSubmit, PreToolUse, PostToolUse, Notification, SubagentStop, Stop, PreCompact, SessionEnd,
 }
 
-func (e Event) isTool() bool { return e == PreToolUse || e == PostToolUse }
-
 // exitGrace is how long hooks may hold up hx's exit, unless they ask for more.
 const exitGrace = 2 * time.Second
 
@@ -54,7 +54,8 @@ type Entry struct {
 
 type hook struct {
 	config.Hook
-	matcher *regexp2.Regexp // nil matches all
+	matcher *regexp2.Regexp  // nil matches all
+	rule    *permission.Rule // from If
 }
 
 // A Runner runs the configured hooks. It is safe for concurrent use.
@@ -89,7 +90,7 @@ func (r *Runner) add(hooks config.Hooks, refused bool) {
 				entry := Entry{Event: event, Matcher: group.Matcher, Command: commandLine(spec), Refused: refused}
 				if refused {
 					entry.Problem = "a project's hooks never run; copy it to your own settings to use it"
-				} else if h, err := compile(event, group.Matcher, spec); err != nil {
+				} else if h, err := r.compile(event, group.Matcher, spec); err != nil {
 					entry.Problem = err.Error()
 				} else {
 					r.hooks[event] = append(r.hooks[event], h)
@@ -104,19 +105,28 @@ func commandLine(spec config.Hook) string {
 	return strings.Join(append([]string{spec.Command}, spec.Args...), " ")
 }
 
-func compile(event Event, matcher string, spec config.Hook) (*hook, error) {
+func (r *Runner) compile(event Event, matcher string, spec config.Hook) (*hook, error) {
 	switch {
 	case !slices.Contains(events, event):
 		return nil, fmt.Errorf("hx has no such event; it has %s", strings.Trim(fmt.Sprint(events), "[]"))
 	case spec.Type != "" && !strings.EqualFold(spec.Type, "command"):
 		return nil, fmt.Errorf(`its type is %q, and hx runs only "command"`, spec.Type)
 	case strings.TrimSpace(spec.Command) == "":
-		return nil, fmt.Errorf("it has no %q", "command")
+		return nil, errors.New(`it has no "command"`)
 	}
 	h := &hook{Hook: spec}
 	var err error
 	if h.matcher, err = compileMatcher(matcher); err != nil {
 		return nil, fmt.Errorf("its matcher is not a regular expression: %w", err)
+	}
+	if spec.If != "" {
+		rule, err := permission.ParseRule(spec.If, r.cfg.Paths)
+		if err != nil {
+			return nil, fmt.Errorf(`its "if" is faulty: %w`, err)
+		} else if event != PreToolUse && event != PostToolUse {
+			return nil, errors.New(`it has an "if", which only a tool call can meet`)
+		}
+		h.rule = &rule
 	}
 	return h, nil
 }
@@ -144,6 +154,9 @@ func (h *hook) matches(in *Input) bool {
 	case UserPromptSubmit, Stop:
 		return true
 	case PreToolUse, PostToolUse:
+		if h.rule != nil && !h.rule.Matches(in.toolName(), in.Effects) {
+			return false
+		}
 		if names = []string{in.toolName()}; names[0] == "Task" {
 			names = append(names, "Agent") // its present name in Claude Code
 		}
@@ -184,7 +197,9 @@ func label(event Event, command string) string {
 func (r *Runner) Run(ctx context.Context, in Input) Outcome {
 	var hooks []*hook
 	for _, h := range r.hooks[in.Event] {
-		repeats := slices.ContainsFunc(hooks, func(other *hook) bool { return commandLine(other.Hook) == commandLine(h.Hook) })
+		repeats := slices.ContainsFunc(hooks, func(other *hook) bool {
+			return other.Command == h.Command && slices.Equal(other.Args, h.Args) && other.Async == h.Async
+		})
 		if !repeats && h.matches(&in) {
 			hooks = append(hooks, h)
 		}

@@ -139,6 +139,15 @@ func TestMatchers(t *testing.T) {
 	}
 }
 
+func TestIfNarrowsAHook(t *testing.T) {
+	r := newRig(t, hook.PreToolUse, "", config.Hook{Command: "exit 2", If: "Bash(git push:*)"})
+	for command, want := range map[string]bool{"git push": true, "cd a && A=1 git push -f": true, "git status": false} {
+		if got := r.run(bash(command)); got.Block != want {
+			t.Errorf("%q: ran = %v", command, got.Block)
+		}
+	}
+}
+
 func TestHooksRunSideBySideAndTheStrictestWins(t *testing.T) {
 	// Neither of the two can finish unless the other is running.
 	r := newRig(t, hook.PreToolUse, "",

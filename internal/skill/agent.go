@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"embed"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,7 +23,7 @@ type Agent struct {
 	// ReadOnly runs the agent in plan mode, whatever the session's mode is.
 	ReadOnly bool
 
-	Tools, DisallowedTools Tools
+	allowed, disallowed *Tools
 }
 
 //go:embed agents/*.md
@@ -41,14 +42,14 @@ func builtinAgents() []*Agent {
 
 func newAgent(d document) *Agent {
 	a := &Agent{
-		Name:            identifier(cmp.Or(d.text("name"), d.name[strings.LastIndex(d.name, ":")+1:])),
-		Description:     d.description(),
-		Path:            d.path,
-		Prompt:          d.body,
-		Effort:          d.text("effort"),
-		ReadOnly:        strings.EqualFold(d.text("permissionMode"), string(tool.ModePlan)),
-		Tools:           d.tools("tools"),
-		DisallowedTools: d.tools("disallowedTools"),
+		Name:        identifier(cmp.Or(d.text("name"), d.name[strings.LastIndex(d.name, ":")+1:])),
+		Description: d.description(),
+		Path:        d.path,
+		Prompt:      d.body,
+		Effort:      d.text("effort"),
+		ReadOnly:    strings.EqualFold(d.text("permissionMode"), string(tool.ModePlan)),
+		allowed:     d.tools("tools"),
+		disallowed:  d.tools("disallowedTools"),
 	}
 	a.MaxTurns, _ = strconv.Atoi(d.text("maxTurns"))
 	// A nickname such as "sonnet" names no route, so it cannot say who pays.
@@ -81,13 +82,10 @@ func (l *Library) Agent(name string) *Agent {
 
 // Offers reports whether the agent is given the tool.
 func (a *Agent) Offers(name string) bool {
-	if (name == "McpSearch" || name == "McpCall") && a.Tools.reachesMCP() {
-		return true // the tools that it names may be behind these two
-	}
-	return (a.Tools == nil || a.Tools.names(name)) && !a.DisallowedTools.names(name)
+	return a.allowed.offers(name) && !slices.ContainsFunc(a.disallowed.about(name), isBare)
 }
 
 // Permits reports whether the agent's own lists leave room for a call.
 func (a *Agent) Permits(name string, fx tool.Effects) bool {
-	return a.Tools.Permits(name, fx) && !a.DisallowedTools.names(name)
+	return a.allowed.Permits(name, fx) && !a.disallowed.meets(name, fx)
 }

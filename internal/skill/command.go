@@ -10,6 +10,7 @@ import (
 	"sync"
 	"unicode"
 
+	"hx/internal/config"
 	"hx/internal/fspath"
 )
 
@@ -21,7 +22,7 @@ type Command struct {
 	Path string
 
 	preface, body string
-	dir, home     string // against which @paths resolve
+	paths         config.Paths
 }
 
 func (l *Library) addCommand(d document) error {
@@ -29,7 +30,8 @@ func (l *Library) addCommand(d document) error {
 		return errors.New("it has no prompt")
 	}
 	l.Commands = append(l.Commands, &Command{
-		Name: identifier(d.name), Description: d.description(), Hint: d.text("argument-hint"), Path: d.path, body: d.body,
+		Name: identifier(d.name), Description: d.description(), Hint: d.text("argument-hint"), Path: d.path,
+		body: d.body, paths: d.paths,
 	})
 	return nil
 }
@@ -90,7 +92,7 @@ func (c *Command) Expand(ctx context.Context, args string, gate Gate) (string, e
 		prose("\n\nARGUMENTS: " + args)
 	}
 
-	for _, path := range Mentions(c.dir, c.home, written.String()) {
+	for _, path := range Mentions(c.paths.Dir, c.paths.User, written.String()) {
 		content, err := gate.Read(ctx, path)
 		if err != nil {
 			return "", fmt.Errorf("/%s: %s: %w", c.Name, path, err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"hx/internal/config"
 	"hx/internal/text"
 )
 
@@ -21,6 +22,7 @@ type document struct {
 	name   string // from the path
 	fields map[string]string
 	body   string
+	paths  config.Paths // for the rules in it
 }
 
 const maxDescription = 1024
@@ -129,25 +131,24 @@ func (d document) description() string {
 }
 
 // tools reads a list of rules. It is nil only if the field is absent or blank.
-func (d document) tools(key string) Tools {
+func (d document) tools(key string) *Tools {
+	list := d.raw(key)
 	switch v := d.value(key).(type) {
+	case nil:
+		return nil
+	case string:
+		if list = v; v == "" {
+			return nil
+		}
 	case []any:
 		// Joining mends a flow list that YAML split at a comma inside a rule.
 		items := make([]string, len(v))
 		for i, item := range v {
 			items[i] = fmt.Sprint(item)
 		}
-		return splitTools(strings.Join(items, ","))
-	case nil:
-		return nil
-	case string:
-		if v == "" {
-			return nil
-		}
-		return splitTools(v)
-	default:
-		return splitTools(d.raw(key))
+		list = strings.Join(items, ",")
 	}
+	return &Tools{written: splitTools(list), paths: d.paths}
 }
 
 // identifier makes a name that can be typed after a slash.

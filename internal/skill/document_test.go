@@ -18,7 +18,7 @@ func FuzzDocument(f *testing.F) {
 			t.Errorf("%+v would break a line of the index", a)
 		}
 		quiet := func(context.Context, string) (string, error) { return "", nil }
-		if _, err := (&Command{body: d.body, dir: t.TempDir()}).Expand(t.Context(), args, Gate{quiet, quiet}); err != nil {
+		if _, err := (&Command{body: d.body}).Expand(t.Context(), args, Gate{quiet, quiet}); err != nil {
 			t.Error(err)
 		}
 	})

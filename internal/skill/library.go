@@ -28,6 +28,8 @@ type Library struct {
 	Commands []*Command
 	// Problems names each file that could not be used, with the reason.
 	Problems []string
+
+	paths config.Paths
 }
 
 // A root is a directory that may hold skills/, agents/ and commands/.
@@ -39,7 +41,7 @@ type root struct {
 
 // Load reads the project's files and then the user's. The first of a name wins.
 func Load(paths config.Paths) *Library {
-	l := &Library{}
+	l := &Library{paths: paths}
 	for _, r := range roots(paths) {
 		l.walk(r, filepath.Join(r.dir, "skills"), "", l.skillFolder)
 		l.walk(r, filepath.Join(r.dir, "agents"), "", l.markdown(l.addAgent))
@@ -55,9 +57,6 @@ func Load(paths config.Paths) *Library {
 		}
 	}
 	l.Commands = firstOfEach(append(commands, l.Commands...), func(c *Command) string { return c.Name })
-	for _, c := range l.Commands {
-		c.dir, c.home = paths.Dir, paths.User
-	}
 	return l
 }
 
@@ -199,7 +198,7 @@ func (l *Library) read(path, name string, add func(document) error) {
 		d, err = parse(content)
 	}
 	if err == nil {
-		d.path, d.name = path, name
+		d.path, d.name, d.paths = path, name, l.paths
 		err = add(d)
 	}
 	if err != nil {

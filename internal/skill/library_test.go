@@ -77,20 +77,20 @@ func TestDescriptionsAsPeopleWriteThem(t *testing.T) {
 }
 
 func TestToolLists(t *testing.T) {
-	both := skill.Tools{"Read", "Bash(git add *)"}
-	for field, want := range map[string]skill.Tools{
+	const both = "Read, Bash(git add *)"
+	for field, want := range map[string]string{
 		"allowed-tools: Read Bash(git add *)":               both,
 		"allowed-tools: Read, Bash(git add *) # no more":    both,
 		`allowed_tools: [Read, "Bash(git add *)"]`:          both,
 		"allowed-tools:\n  - Read\n  - Bash(git add *)":     both,
 		"allowed-tools:\n- Read\n- Bash(git add *)\nx: y":   both,
 		"allowedTools: [Read, Bash(git add *)":              both,
-		"allowed-tools: Bash(git status:*), Edit(a/{b,c}/)": {"Bash(git status:*)", "Edit(a/{b,c}/)"},
-		"allowed-tools: []":                                 {},
-		"allowed-tools:":                                    nil,
+		"allowed-tools: Bash(git status:*), Edit(a/{b,c}/)": "Bash(git status:*), Edit(a/{b,c}/)",
+		"allowed-tools: []":                                 "no tool",
+		"allowed-tools:":                                    "<nil>",
 	} {
 		got := load(t, map[string]string{"home/.hx/skills/s/SKILL.md": front(field)}).Skill("s").AllowedTools
-		if d := cmp.Diff(want, got); d != "" {
+		if d := cmp.Diff(want, fmt.Sprint(got)); d != "" {
 			t.Errorf("%q (-want +got):\n%s", field, d)
 		}
 	}
@@ -195,7 +195,7 @@ func TestAgents(t *testing.T) {
 	l := load(t, map[string]string{
 		"repo/.claude/agents/team/r.md": front("name: reviewer\ndescription: d\ntools: Read, Bash(git diff:*), mcp__db\n" +
 			"disallowedTools: mcp__db__drop\nmodel: sonnet\nmaxTurns: 7\npermissionMode: plan\ncolor: red"),
-		"repo/.claude/agents/team/cheap.md": front("description: d\nmodel: ollama/qwen\ndisallowedTools: Write"),
+		"repo/.claude/agents/team/cheap.md": front("description: d\nmodel: ollama/qwen\ndisallowedTools: Write, Bash(rm:*)"),
 	})
 	r, cheap := l.Agent("reviewer"), l.Agent("cheap")
 	if r.Model != "" || r.MaxTurns != 7 || !r.ReadOnly || r.Prompt != "The body." || cheap.Model != "ollama/qwen" {
@@ -203,12 +203,21 @@ func TestAgents(t *testing.T) {
 	}
 	for name, want := range map[string]bool{
 		"Read": true, "Bash": true, "Edit": false, "mcp__db__query": true, "mcp__db__drop": false, "mcp__dbx__query": false, "McpCall": true,
+		"Job": true, "Grep": false,
 	} {
 		if r.Offers(name) != want {
 			t.Errorf("Offers(%s) = %v", name, !want)
 		}
 	}
-	if cheap.Offers("Write") || !cheap.Offers("Edit") {
+	for command, want := range map[string][2]bool{
+		"git diff HEAD": {true, true}, "git diff && make": {false, true}, "cd a && rm b": {false, false},
+	} {
+		fx := tool.Effects{Command: command, Dir: "/"}
+		if got := [2]bool{r.Permits("Bash", fx), cheap.Permits("Bash", fx)}; got != want {
+			t.Errorf("Permits(%q) = %v", command, got)
+		}
+	}
+	if cheap.Offers("Write") || !cheap.Offers("Edit") || !cheap.Offers("Bash") {
 		t.Error("disallowedTools did not take away just Write")
 	}
 	for name, readOnly := range map[string]bool{"explore": true, "plan": true, "general-purpose": false} {

@@ -16,7 +16,7 @@ type Skill struct {
 	// Path is its SKILL.md, and Dir is its folder.
 	Path, Dir string
 	// AllowedTools narrows the tools until the turn ends.
-	AllowedTools Tools
+	AllowedTools *Tools
 	// Manual keeps the skill from the model: only the user can call it.
 	Manual bool
 
@@ -40,7 +40,7 @@ func (l *Library) addSkill(d document, dir string) error {
 	if d.flag("user-invocable", true) {
 		s.command = &Command{
 			Name: s.Name, Description: s.Description, Hint: d.text("argument-hint"), Path: s.Path,
-			body: s.body, preface: s.preface(),
+			body: s.body, preface: s.preface(), paths: d.paths,
 		}
 	}
 	l.Skills = append(l.Skills, s)
@@ -103,7 +103,7 @@ func (l *Library) prepare(_ *tool.Env, args skillArgs) (*tool.Call, error) {
 		Run: func(context.Context) (tool.Result, error) {
 			content := s.preface() + s.body
 			if s.AllowedTools != nil {
-				content += "\n\nUntil this turn ends, only these tools are allowed: " + cmp.Or(strings.Join(s.AllowedTools, ", "), "none")
+				content += "\n\nUntil this turn ends, you may use only: " + s.AllowedTools.String()
 			}
 			return tool.Result{Text: content, Detail: tool.Detail{Summary: "loaded"}}, nil
 		},

@@ -16,6 +16,7 @@ import (
 	"hx/internal/config"
 	"hx/internal/event"
 	"hx/internal/hook"
+	"hx/internal/lsp"
 	"hx/internal/mcp"
 	"hx/internal/permission"
 	"hx/internal/prompt"
@@ -70,6 +71,7 @@ type App struct {
 	// Jobs is the shell of the conversation itself, not of its subagents.
 	Jobs *shell.Shell
 
+	checker  *lsp.Checker
 	frontend event.Frontend
 	tempDir  string
 	stop     context.CancelFunc
@@ -149,11 +151,15 @@ func (a *App) assemble(ctx context.Context, opts Options, stored *session.Meta) 
 	})
 	a.startServers(opts)
 
+	a.checker = lsp.New(cfg, a.Sandbox, a.Policy.Hidden(tool.ModeDefault), a.warn)
 	shared := a.sharedTools()
 	a.Jobs = shell.New(a.Sandbox, cfg)
 	start := a.agentOptions(opts, stored)
 	start.NewKit = func() agent.Kit { return a.kit(shell.New(a.Sandbox, cfg), shared) }
-	a.Agent = agent.New(a.Session, a.kit(a.Jobs, shared), a.frontend, start)
+	kit := a.kit(a.Jobs, shared)
+	// A subagent may end before its late errors are known, so all come here.
+	kit.Notices = func() []string { return append(a.Jobs.Notices(), a.checker.Notices()...) }
+	a.Agent = agent.New(a.Session, kit, a.frontend, start)
 	if opts.Models == nil && !opts.Offline {
 		a.refresh.Go(func() { a.Router.RefreshIfStale(ctx) }) // beside the first request, never before it
 	}
@@ -206,6 +212,7 @@ func (a *App) warn(text string) { a.notify(event.Notice{Level: event.Warning, Te
 func (a *App) Close(reason string) error {
 	err := a.Agent.Close(reason)
 	a.stop()
+	a.checker.Close() // before its sandbox, whose end would look like a crash
 	var closing sync.WaitGroup
 	for _, part := range []func(){a.Hooks.Close, a.MCP.Close, a.Sandbox.Close, a.Tracker.Close, a.refresh.Wait} {
 		closing.Go(part)

@@ -12,6 +12,7 @@ import (
 	"hx/internal/tool/file"
 	"hx/internal/tool/search"
 	"hx/internal/tool/shell"
+	"hx/internal/tool/symbols"
 	"hx/internal/tool/todo"
 	"hx/internal/tool/web"
 )
@@ -31,8 +32,9 @@ func (a *App) startServers(opts Options) {
 func (a *App) sharedTools() []tool.Tool {
 	tavily, _ := a.Keys.Key(auth.Tavily) // a store that cannot be read is reported with the model's key
 	return slices.Concat(
-		file.Tools(file.Options{Hashline: a.Config.Tools.Hashline}),
+		file.Tools(file.Options{Hashline: a.Config.Tools.Hashline, Check: a.checker.Check}),
 		search.Tools(),
+		symbols.Tools(),
 		[]tool.Tool{todo.Tool()},
 		web.Tools(tavily.Value),
 		a.Library.Tools(),

@@ -13,10 +13,17 @@ func (c *change) byText(args textArgs) ([]splice, error) {
 		return nil, c.errOutdated()
 	}
 	doc := c.before
-	v, old := withoutCR(doc.text), withoutCR(args.OldString).text
-	if !strings.Contains(v.text, old) {
-		v, old = loosened(doc.text), loosened(old).text
-		c.notes = append(c.notes, "old_string matched only when quotes and trailing blanks were ignored; those stay as they were.")
+	var v view
+	var old string
+	for level := range blanks + 1 {
+		v, old = simplify(doc.text, level), simplify(args.OldString, level).text
+		// Text that is all blank would match at every line's end.
+		if strings.Contains(v.text, old) || strings.TrimSpace(old) == "" {
+			if level > endings {
+				c.notes = append(c.notes, "old_string matched only loosely; the file's own quotes, blanks and odd bytes were kept.")
+			}
+			break
+		}
 	}
 	first := strings.Index(v.text, old)
 	switch {
@@ -68,17 +75,19 @@ func (v view) origin(offset int) int {
 	return offset
 }
 
-func withoutCR(s string) view {
-	if !strings.Contains(s, "\r\n") {
+// A looseness is what a view hides. Each level includes those before it.
+type looseness int
+
+const (
+	endings    looseness = iota // the CR of a CRLF
+	lookalikes                  // what a model cannot tell apart
+	blanks                      // those at the end of a line
+)
+
+func simplify(s string, level looseness) view {
+	if level == endings && !strings.Contains(s, "\r\n") {
 		return view{text: s}
 	}
-	return simplify(s, false)
-}
-
-// loosened also drops trailing blanks, and folds what a model cannot tell apart.
-func loosened(s string) view { return simplify(s, true) }
-
-func simplify(s string, loose bool) view {
 	var v view
 	var out strings.Builder
 	out.Grow(len(s))
@@ -95,11 +104,11 @@ func simplify(s string, loose bool) view {
 		if ended {
 			body = strings.TrimSuffix(body, "\r")
 		}
-		if ended && loose {
+		if ended && level >= blanks {
 			body = strings.TrimRight(body, " \t")
 		}
 		done := 0
-		for i := 0; loose && i < len(body); i++ {
+		for i := 0; level >= lookalikes && i < len(body); i++ {
 			if body[i] >= utf8.RuneSelf {
 				r, size := utf8.DecodeRuneInString(body[i:])
 				emit(i-done, body[done:i])

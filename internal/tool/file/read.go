@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/text/transform"
@@ -43,6 +42,9 @@ func (t *tools) read(env *tool.Env, args readArgs) (*tool.Call, error) {
 				return tool.Result{}, err
 			}
 			result, err := t.readFile(ctx, file, newPage(env.Cap, max(args.Offset, 1)-1, args.Limit))
+			if errors.Is(err, errBinary) {
+				result, err = readImage(file)
+			}
 			if errors.Is(err, fs.ErrNotExist) {
 				return result, file.missing(env)
 			} else if err != nil {
@@ -61,10 +63,6 @@ func (t *tools) readFile(ctx context.Context, file target, p *page) (tool.Result
 		return tool.Result{}, err
 	}
 	defer f.Close()
-	switch strings.ToLower(filepath.Ext(file.path)) {
-	case ".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff":
-		return readImage(file)
-	}
 	if info.Size() > maxEdit {
 		if err := p.stream(ctx, transform.NewReader(f, source.Decoder())); err != nil {
 			return tool.Result{}, err
@@ -93,7 +91,9 @@ func (t *tools) readFile(ctx context.Context, file target, p *page) (tool.Result
 
 func readImage(file target) (tool.Result, error) {
 	image, err := picture.Load(file.path)
-	if err != nil {
+	if errors.Is(err, picture.ErrFormat) {
+		return tool.Result{}, errBinary
+	} else if err != nil {
 		return tool.Result{}, err
 	}
 	summary := fmt.Sprintf("%d×%d image", image.Width, image.Height)

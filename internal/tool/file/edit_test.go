@@ -1,0 +1,154 @@
+package file
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/simplifiedchinese"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestEditByText(t *testing.T) {
+	for _, c := range []struct {
+		name, before, old, new, after string
+		all                           bool
+	}{
+		{"literal", "a X b", "X", `$1 $$ \n \title`, `a $1 $$ \n \title b`, false},
+		{"deletion", "a\nb\nc\n", "b\n", "", "a\nc\n", false},
+		{"CRLF", "a\r\nb\r\nc\r\n", "a\nb", "a\nx\nb", "a\r\nx\r\nb\r\nc\r\n", false},
+		{"CRLF given", "a\r\nb\r\n", "a\r\nb", "x\r\nb", "x\r\nb\r\n", false},
+		{"from a line's end", "a\r\nb\r\n", "\nb", "", "a\r\n", false},
+		{"mixed endings", "a\r\nb\nc\r\nd\n", "a\nb\nc\nd\n", "A\nb\nc\nD\n", "A\r\nb\nc\r\nD\n", false},
+		{"all, mixed", "x\r\ny\r\nx\ny\n", "x\ny", "x\nz\ny", "x\r\nz\r\ny\r\nx\nz\ny\n", true},
+		{"last line of CRLF", "a\r\nb", "b", "b\nc", "a\r\nb\r\nc", false},
+		{"curly quotes", "“a” = 1 ‘b’\n“c”\n", `"a" = 1 'b'`, `"a" = 2 'b'`, "“a” = 2 ‘b’\n“c”\n", false},
+		{"trailing blanks", "z \na  \nb\t\nc \n", "a\nb\nc", "a\nB\nc", "z \na  \nB\t\nc \n", false},
+		{"blanks removed", "a  \nb\n", "a  \n", "a\n", "a\nb\n", false},
+		{"exact beats loose", "“a”\n\"a\"\n", `"a"`, "b", "“a”\nb\n", false},
+		{"Latin-1 as read", "caf\xe9 = 1 \xe8\n", "caf\ufffd = 1 \ufffd", "caf\ufffd = 2 \ufffd", "caf\xe9 = 2 \xe8\n", false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			talk := having(t, c.before)
+			talk.must("Edit", textArgs{"f", c.old, c.new, c.all})
+			talk.holds("f", c.after)
+		})
+	}
+}
+
+func TestEditChangesNoByteOutsideItsSpan(t *testing.T) {
+	encodings := []encoding.Encoding{
+		unicode.UTF8, unicode.UTF8BOM, charmap.ISO8859_1, simplifiedchinese.GBK,
+		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	c := converse(t, nil)
+	for i := range 400 {
+		lines := make([]string, 1+random.IntN(8))
+		for n := range lines {
+			lines[n] = fmt.Sprintf("%s <%d> %s%s", pick("", "\t", "é"), n, pick("", "}", "é°", "\t "), pick("\n", "\r\n"))
+		}
+		lines[len(lines)-1] = strings.TrimRight(lines[len(lines)-1], pick("", "\r\n"))
+		encode := func(s string) string {
+			encoded, err := encodings[i%len(encodings)].NewEncoder().String(s)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return encoded
+		}
+		before := strings.Join(lines, "")
+		c.put(map[string]string{"f": encode(before)})
+
+		// The model changes one word, quoting lines around it as Read showed them.
+		at := random.IntN(len(lines))
+		from, to := random.IntN(at+1), at+random.IntN(len(lines)-at)
+		output := c.must("Read", readArgs{FilePath: "f"})
+		var shown []string
+		for _, line := range strings.Split(output, "\n")[from : to+1] {
+			_, text, _ := strings.Cut(line, "\t")
+			shown = append(shown, text)
+		}
+		word, old := fmt.Sprintf("<%d>", at), strings.Join(shown, "\n")
+		if replacement, anchors := strings.Replace(old, word, "new", 1), anchorsIn(output); random.IntN(2) == 0 {
+			c.must("Edit", replacing(old, replacement))
+		} else {
+			c.must("Edit", anchored(lineEdit{anchors[from], anchors[to], replacement + pick("", "\n")}))
+		}
+		if c.holds("f", encode(strings.Replace(before, word, "new", 1))); t.Failed() {
+			t.Fatalf("before: %q", encode(before))
+		}
+	}
+}
+
+func TestEditRefuses(t *testing.T) {
+	const goFile = "func a() {\n\tstart(1)\n\treturn nil\n}\n"
+	for _, c := range []struct {
+		content string
+		args    any
+		saying  string
+	}{
+		{"a", replacing("", "b"), "old_string is empty"},
+		{"a", replacing("a", "a"), "the same"},
+		{"a\r\n", replacing("a\n", "a\r\n"), "as it is"},
+		{"a", json.RawMessage(`{"file_path":"f","old_string":"a"}`), "give old_string and new_string"},
+		{"a", json.RawMessage(`{"file_path":"f","hashline":[{"start":"abcd"}]}`), "new_string is required"},
+		{"a", editArgs{FilePath: "f", OldString: "a", Hashline: []lineEdit{{}}}, "not both"},
+		{"a", textArgs{"g", "a", "b", false}, "does not exist"},
+		{"x\ny\nx\n", replacing("x", "z"), "matches 2 times"},
+		{"a\nb\n", textArgs{"f", " \n", "x\n", true}, "is not in f"},
+		{"aaa", replacing("aa", "b"), "matches 2 times"},
+		{goFile, replacing("    start(1)\n    return nil", "x"), "with tabs, not spaces"},
+		{goFile, replacing("2 abcd\t\tstart(1)", "x"), "Leave out what Read prints"},
+		{goFile, replacing("0000", "x"), "Nothing there is like it"},
+		{"caf\xe9 a", replacing("af", "è"), "not UTF-8"},
+		{"caf\xe9 x", replacing("x", "\ufffd"), "not UTF-8"},
+		{"\x95\x5c \\", textArgs{"f", `\`, "/", true}, "half of a character"},
+		{"\xff\xfea\x00\x00\xd8", replacing("a", "b"), "damaged UTF-16"},
+		{strings.Repeat("a", 1000), textArgs{"f", "a", strings.Repeat("b", 100_000), true}, "64 MiB"},
+	} {
+		having(t, c.content).refuses("Edit", c.args, c.saying)
+	}
+}
+
+func TestErrorShowsLinesThatWork(t *testing.T) {
+	for _, old := range []string{"all:\n    cc -o app main.c\n", "cc -O2 -o app main.c"} {
+		c := having(t, numbered(50)+"all:\n\tcc -o app main.c\n"+numbered(50))
+		message := c.refuses("Edit", replacing(old, "x"), "\t\tcc -o app main.c\n")
+		_, rest, _ := strings.Cut(message, "\n52 ")
+		c.must("Edit", anchored(lineEdit{Start: strings.Fields(rest)[0], NewString: "\tcc main.c"}))
+		c.holds("f", numbered(50)+"all:\n\tcc main.c\n"+numbered(50))
+	}
+}
+
+func BenchmarkEdit(b *testing.B) {
+	for _, lines := range []int{200, 100_000, 1_000_000} {
+		b.Run(fmt.Sprint(lines), func(b *testing.B) {
+			c := having(b, numbered(lines))
+			old, replacement := "line 100\n", "LINE 100\n"
+			for b.Loop() {
+				c.must("Edit", replacing(old, replacement))
+				old, replacement = replacement, old
+			}
+		})
+	}
+}
+
+func FuzzEdit(f *testing.F) {
+	f.Add("“a”  \r\nb\xe9\n", "\"a\"\nb", "x\n", false)
+	f.Add("a\r\r\n\r\n", "\n", "\r", true)
+	f.Fuzz(func(t *testing.T, content, old, replacement string, all bool) {
+		c := converse(t, map[string]string{"f": content})
+		c.seen[c.path("f")] = digest([]byte(content))
+		_, _, _ = parseAnchor(old)
+		if _, err := c.call("Edit", textArgs{"f", old, replacement, all}); err != nil {
+			c.holds("f", content)
+		} else if plain := !strings.ContainsFunc(content+old+replacement, func(r rune) bool { return r == '\r' || r > '~' }); plain && strings.Contains(content, old) {
+			c.holds("f", strings.ReplaceAll(content, old, replacement))
+		}
+	})
+}

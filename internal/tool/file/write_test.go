@@ -1,0 +1,147 @@
+package file
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func check(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestWriteCreates(t *testing.T) {
+	c := converse(t, nil)
+	if got := c.must("Write", writeArgs{"a/b/f", "x\r\ny"}); got != "Created a/b/f (2 lines)." {
+		t.Errorf("got %q", got)
+	}
+	c.must("Edit", textArgs{"a/b/f", "y", "z", false})
+	c.holds("a/b/f", "x\r\nz")
+	if result, err := c.call("Write", writeArgs{"empty", ""}); err != nil || !result.Detail.Diff.Created {
+		t.Errorf("an empty file gave %+v, %v", result, err)
+	}
+	c.refuses("Write", json.RawMessage(`{"file_path":"f"}`), "content is required")
+	c.refuses("Write", writeArgs{"a", ""}, "is a directory")
+}
+
+func TestWriteKeepsWhatReadDoesNotShow(t *testing.T) {
+	for before, after := range map[string]string{
+		"a\r\nb\r\n":          "a\r\nx\r\nb\r\n",
+		"a\r\nb\n":            "a\r\nx\r\nb\n",
+		"\ufeffa\n":           "\ufeffa\nx\nb\n",
+		"\xff\xfea\x00\n\x00": "\xff\xfea\x00\n\x00x\x00\n\x00b\x00\n\x00",
+	} {
+		c := having(t, before)
+		c.must("Write", writeArgs{"f", "a\nx\nb\n"})
+		c.holds("f", after)
+	}
+	having(t, "caf\xe9").refuses("Write", writeArgs{"f", "caf\ufffd!"}, "not UTF-8")
+}
+
+func TestChangesNeedACurrentRead(t *testing.T) {
+	for name, args := range map[string]any{"Write": writeArgs{"f", "x"}, "Edit": replacing("a", "x")} {
+		c := converse(t, map[string]string{"f": "a1"})
+		c.refuses(name, args, "Read it first")
+
+		c.must("Read", readArgs{FilePath: "f"})
+		info, err := os.Stat(c.path("f"))
+		c.put(map[string]string{"f": "a2"})
+		check(t, err, os.Chtimes(c.path("f"), time.Time{}, info.ModTime()))
+		c.refuses(name, args, "has changed on disk")
+
+		c.put(map[string]string{"f": "a1"}) // a new time, but the content that was read
+		c.must(name, args)
+	}
+}
+
+func TestChangeDuringApproval(t *testing.T) {
+	for _, name := range []string{"f", "new"} {
+		c := having(t, "a\n")
+		call, err := c.prepare("Write", writeArgs{name, "b\n"})
+		check(t, err)
+		if d, err := call.Preview(); err != nil || !strings.HasSuffix(d.Unified(), "+b\n") {
+			t.Fatalf("the preview is %+v, %v", d, err)
+		}
+		c.holds("f", "a\n")
+		c.put(map[string]string{name: "theirs"})
+		if _, err := call.Run(t.Context()); err == nil {
+			t.Error("the call ran")
+		}
+		c.holds(name, "theirs")
+	}
+}
+
+func TestModeAndOwnerSurvive(t *testing.T) {
+	for _, mode := range []fs.FileMode{0o600, 0o755, 0o750 | fs.ModeSetgid} {
+		c := having(t, "a")
+		if os.Getuid() == 0 {
+			check(t, os.Chown(c.path("f"), 1234, 5678))
+		}
+		check(t, os.Chmod(c.path("f"), mode))
+		attributes := unix.Setxattr(c.path("f"), "user.note", []byte("x"), 0) == nil
+		var before, after syscall.Stat_t
+		check(t, syscall.Stat(c.path("f"), &before))
+		c.must("Edit", replacing("a", "b"))
+		check(t, syscall.Stat(c.path("f"), &after))
+		if before.Mode != after.Mode || before.Uid != after.Uid || before.Gid != after.Gid {
+			t.Errorf("%+v became %+v", before, after)
+		}
+		if _, err := unix.Getxattr(c.path("f"), "user.note", nil); attributes && err != nil {
+			t.Errorf("the attribute is gone: %v", err)
+		}
+	}
+}
+
+func TestLinksSurvive(t *testing.T) {
+	c := having(t, "abc")
+	check(t, os.Symlink("f", c.path("soft")), os.Symlink("later", c.path("dangling")))
+	c.must("Edit", textArgs{"soft", "a", "x", false})
+	c.holds("f", "xbc")
+	c.must("Write", writeArgs{"dangling", "y"})
+	c.holds("later", "y")
+
+	check(t, os.Link(c.path("f"), c.path("hard")))
+	c.must("Edit", replacing("bc", ""))
+	c.holds("hard", "x")
+	if entries, _ := os.ReadDir(c.env.Dir); len(entries) != 5 {
+		t.Errorf("the directory holds %v", entries)
+	}
+
+	call, err := c.prepare("Write", writeArgs{"soft", "z"})
+	if check(t, err); call.Title != "soft → f" {
+		t.Errorf("the title is %q", call.Title)
+	}
+	check(t, os.Remove(c.path("soft")), os.Symlink("later", c.path("soft")))
+	if _, err := call.Run(t.Context()); err == nil {
+		t.Error("the call ran after its link was redirected")
+	}
+}
+
+func TestFullDiskLosesNothing(t *testing.T) {
+	c := converse(t, map[string]string{"f": "precious", "linked": "precious"})
+	check(t, os.Link(c.path("linked"), c.path("other")))
+	// A limit on file size fails a write halfway, as a full disk does.
+	var limit syscall.Rlimit
+	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 4 << 20, Max: limit.Max}))
+	defer func() { check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit)) }()
+
+	for _, name := range []string{"f", "linked", "new"} {
+		_, _ = c.call("Read", readArgs{FilePath: name})
+		c.refuses("Write", writeArgs{name, strings.Repeat("x", 5<<20)}, "file too large")
+	}
+	c.holds("linked", "precious")
+	if entries, _ := os.ReadDir(c.env.Dir); len(entries) != 3 {
+		t.Errorf("the directory holds %v", entries)
+	}
+}

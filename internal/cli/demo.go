@@ -10,20 +10,22 @@ import (
 	"hx/internal/agent"
 	"hx/internal/app"
 	"hx/internal/demo"
+	"hx/internal/term"
+	"hx/internal/tui"
 )
 
-func newDemo(env *environment) *cobra.Command {
+func newDemo() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a scripted model repair a sample project; needs no key",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, env) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return runDemo(cmd) },
 	}
 }
 
 // runDemo gives the tour a home of its own, so that it starts none of the user's
 // hooks or servers and leaves no session behind.
-func runDemo(cmd *cobra.Command, env *environment) error {
+func runDemo(cmd *cobra.Command) error {
 	root, err := os.MkdirTemp("", "hx-demo-")
 	if err != nil {
 		return err
@@ -37,6 +39,10 @@ func runDemo(cmd *cobra.Command, env *environment) error {
 	os.Setenv("HX_HOME", filepath.Join(root, "home"))
 
 	in := agent.Input{Text: demo.Prompt}
+	if term.IsTerminal(os.Stdin, os.Stdout) {
+		opts.Models = demo.Models{Pace: demo.ReadingPace}
+		return tui.Run(cmd.Context(), tui.Options{App: opts, Input: in, Intro: demo.Intro})
+	}
 	a, err := app.Open(cmd.Context(), opts, demo.NewPrinter(os.Stdout))
 	if err != nil {
 		return err

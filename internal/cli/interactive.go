@@ -39,7 +39,7 @@ func runInteractive(cmd *cobra.Command, env *environment, prompt string) (err er
 			return err
 		}
 		// After the demo, the first-run screen comes back.
-		if err := runDemo(cmd, env); err != nil || cmd.Context().Err() != nil {
+		if err := runDemo(cmd); err != nil || cmd.Context().Err() != nil {
 			return err
 		}
 	}

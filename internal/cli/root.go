@@ -74,7 +74,7 @@ func newRoot(env *environment) *cobra.Command {
 		newACP(env),
 		newAuth(env),
 		newChangelog(),
-		newDemo(env),
+		newDemo(),
 		newDocs(),
 		newMCP(env),
 		newPrompt(env),

@@ -26,6 +26,8 @@ const (
 		"The tools are real, and work on a sample project in a temporary directory."
 	// Prompt starts it.
 	Prompt = "The tests are failing. Find out why, and fix it."
+	// ReadingPace is slow enough to follow on a screen.
+	ReadingPace = 70 * time.Millisecond
 
 	modelID = "demo/scripted"
 )

@@ -88,6 +88,8 @@ func play(req *llm.Request) (*llm.Reply, error) {
 	if think := tour[next].think; think != "" {
 		reply.Message.Parts = slices.Insert(reply.Message.Parts, 0, llm.Part(llm.Reasoning{Text: think}))
 	}
+	prompt := llm.EstimateText(len(req.System)) + llm.EstimateTools(req.Tools...) + llm.Estimate(req.Messages...)
+	reply.Usage = llm.Usage{Input: prompt, Output: llm.Estimate(reply.Message), Estimated: true}
 	return reply, nil
 }
 

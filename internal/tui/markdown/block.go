@@ -31,7 +31,8 @@ const (
 	title2
 	title3
 	rule
-	fenceRule
+	fenceTop
+	fenceBottom
 	code
 	grid
 )
@@ -76,12 +77,14 @@ func (b Block) Rows(th *theme.Theme, width, last int) []string {
 		rows = styled.Wrap(width, inline(th, base+th.Bold, b.text)...)
 	case rule:
 		rows = []string{fill("", min(width, maxRule), th.Markdown.Rule)}
-	case fenceRule:
-		label := ""
+	case fenceTop:
+		label := th.Markdown.Fence.Render("╭")
 		if b.text != "" {
-			label = styled.Line(width, styled.S(th.Markdown.Fence, "── "), styled.S(th.Dim, b.text+" "))
+			label = styled.Line(width, styled.S(th.Markdown.Fence, "╭─ "), styled.S(th.Dim, b.text+" "))
 		}
 		rows = []string{fill(label, min(width, maxRule), th.Markdown.Fence)}
+	case fenceBottom:
+		rows = []string{fill(th.Markdown.Fence.Render("╰"), min(width, maxRule), th.Markdown.Fence)}
 	case code:
 		spans, _ := b.language.Line(th, b.state, b.text)
 		rows = []string{styled.Join(spans...)}

@@ -17,14 +17,15 @@ import (
 )
 
 func TestRender(t *testing.T) {
-	const bar = "────────────────────────"
+	const bar = "───────────────────────"
+	const top, bottom = "╭" + bar, "╰" + bar
 	for name, c := range map[string]struct{ source, want string }{
 		"paragraphs": {"\n\none two three four five six\nseven\n\n\n\neight\r\n", "one two three four five\nsix\nseven\n\neight"},
 		"inline":     {"**a** `*b*` ~~c~~ ~d~ \\* &lt;", "a *b* c ~d~ * <"},
 		"names":      {"a_b_c 2 * 3 <T> ~/x", "a_b_c 2 * 3 <T> ~/x"},
 		"links":      {"[a](b.c) <http://d> [e](e)", "a (b.c) http://d e"},
 		"headings":   {"x\n# A #\nB\n---\n#no", "x\n\nA\n\nB\n#no"},
-		"rule":       {"a\n\n* * *", "a\n\n" + bar},
+		"rule":       {"a\n\n* * *", "a\n\n─" + bar},
 		"lists": {
 			"Steps:\n1. one two three four five\n  - two\nlazy\n10. ten\n\n    more\n- [x] done\n-",
 			"Steps:\n1. one two three four\n   five\n   • two\n     lazy\n10. ten\n\n    more\n☑ done\n•",
@@ -33,10 +34,10 @@ func TestRender(t *testing.T) {
 		"quote": {"> a\n>\n> - b\n\nc", "│ a\n│\n│ • b\n\nc"},
 		"code in a list": {
 			"1. Run:\n   ```sh\n   make\n\n     && a line that is wider than the window\n   ```\n2. b",
-			"1. Run:\n── sh ──────────────────\nmake\n\n  && a line that is wider than the window\n" + bar + "\n2. b",
+			"1. Run:\n╭─ sh ──────────────────\nmake\n\n  && a line that is wider than the window\n" + bottom + "\n2. b",
 		},
-		"fence in a fence": {"````\n```\n# a\n````", bar + "\n```\n# a\n" + bar},
-		"unclosed fence":   {"~~~\na", bar + "\na\n" + bar},
+		"fence in a fence": {"````\n```\n# a\n````", top + "\n```\n# a\n" + bottom},
+		"unclosed fence":   {"~~~\na", top + "\na\n" + bottom},
 		"indented code":    {"a\n\n    b *c*", "a\n\nb *c*"},
 		"table": {
 			"x\n| a | 日本 |\n|--:|:-:|\n| `1\\|2` | b |\n| c |\ny",
@@ -51,7 +52,7 @@ func TestRender(t *testing.T) {
 			"a|b|c\n-|-|-\nfirst cell|second cell|x|y|z|too many",
 			"a: first cell\nb: second cell\nc: x|y|z|too many",
 		},
-		"escapes": {"\x1b[2J &#27;[2J\n```\x1b\n\x1b]0;x\a", "␛[2J ␛[2J\n── ␛ ───────────────────\n␛]0;x␇\n" + bar},
+		"escapes": {"\x1b[2J &#27;[2J\n```\x1b\n\x1b]0;x\a", "␛[2J ␛[2J\n╭─ ␛ ───────────────────\n␛]0;x␇\n" + bottom},
 	} {
 		if diff := cmp.Diff(c.want, strings.Join(Render(&plain, c.source, 24), "\n")); diff != "" {
 			t.Errorf("%s: %s", name, diff)

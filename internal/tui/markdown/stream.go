@@ -193,7 +193,7 @@ func (s *Stream) leaf(line string, opened bool) {
 	case marks != "":
 		name, _, _ := strings.Cut(strings.NewReplacer(",", " ", ":", " ").Replace(info), " ")
 		s.fence = fence{marks: marks, indent: indent, language: syntax.Lookup(name)}
-		s.emit(Block{kind: fenceRule, text: info})
+		s.emit(Block{kind: fenceTop, text: info})
 	case indent >= 4 && s.paragraph == "" && s.table == nil:
 		s.emit(Block{kind: code, text: dedent(line, 4)})
 	case level > 0:
@@ -258,7 +258,7 @@ func (s *Stream) closeLeaf() {
 	case s.table != nil:
 		s.emit(Block{kind: grid, table: s.table})
 	case s.fence.marks != "":
-		s.emit(Block{kind: fenceRule})
+		s.emit(Block{kind: fenceBottom})
 	}
 	s.paragraph, s.table, s.fence = "", nil, fence{}
 }
@@ -268,7 +268,7 @@ func (s *Stream) emit(b Block) {
 	s.gap, s.begun = false, true
 	// Code is drawn without a margin, unless a marker would be lost.
 	fresh := len(s.containers) > 0 && !s.containers[len(s.containers)-1].used
-	if b.kind != code && (b.kind != fenceRule || fresh) {
+	if b.kind != code && b.kind != fenceBottom && (b.kind != fenceTop || fresh) {
 		b.margin = slices.Clone(s.containers)
 		for i := range s.containers {
 			s.containers[i].used = true

@@ -51,7 +51,7 @@ func (v view) diff(f *diff.File, limit int) []string {
 	}
 	p := diffPainter{view: v, language: syntax.Lookup(f.Path), digits: len(strconv.Itoa(max(last.Old, last.New) + len(last.Lines)))}
 	if v.expanded {
-		limit = math.MaxInt32
+		limit = math.MaxInt32 / 2
 	}
 	var rows []string
 	for n, hunk := range f.Hunks {
@@ -59,16 +59,19 @@ func (v view) diff(f *diff.File, limit int) []string {
 			rows = append(rows, v.th.Diff.Hunk.Render(strings.Repeat(" ", p.digits-1)+"⋮"))
 		}
 		p.old, p.new = side{number: hunk.Old}, side{number: hunk.New}
-		partners := pair(hunk.Lines)
+		edges := markWords(hunk.Lines[:min(len(hunk.Lines), 2*limit)])
 		for i, line := range hunk.Lines {
 			room := limit - len(rows)
+			if room <= 0 {
+				return append(rows, v.more(hidden)...)
+			}
 			start := line
 			if !v.expanded {
 				start = text.Head(line, (room+1)*v.width*maxCellBytes)
 			}
-			drawn := p.line(start, partners[i])
+			drawn := p.line(start, edges[i])
 			if len(drawn) > room {
-				return slices.Concat(rows, drawn[:max(room, 0)], v.more(hidden))
+				return slices.Concat(rows, drawn[:room], v.more(hidden))
 			}
 			rows, hidden = append(rows, drawn...), hidden-1
 		}
@@ -76,9 +79,11 @@ func (v view) diff(f *diff.File, limit int) []string {
 	return rows
 }
 
-// pair returns, for each line, the one that it replaces or is replaced by.
-func pair(lines []string) []string {
-	partners := make([]string, len(lines))
+// markWords returns the edges of the changed words in each line. A removed line
+// is compared with the next few added ones, until one is like it.
+func markWords(lines []string) [][]int {
+	const lookahead = 4
+	edges := make([][]int, len(lines))
 	run := func(from int, sign string) int {
 		for from < len(lines) && strings.HasPrefix(lines[from], sign) {
 			from++
@@ -88,12 +93,17 @@ func pair(lines []string) []string {
 	for i := 0; i < len(lines); {
 		added := run(i, "-")
 		end := run(added, "+")
-		for a, b := i, added; a < added && b < end; a, b = a+1, b+1 {
-			partners[a], partners[b] = lines[b], lines[a]
+		for a, next := i, added; a < added; a++ {
+			for b := next; b < min(next+lookahead, end); b++ {
+				if old, fresh, alike := compare(lines[a][1:], lines[b][1:]); alike {
+					edges[a], edges[b], next = old, fresh, b+1
+					break
+				}
+			}
 		}
 		i = max(end, i+1)
 	}
-	return partners
+	return edges
 }
 
 type diffPainter struct {
@@ -109,7 +119,7 @@ type side struct {
 	state  syntax.State
 }
 
-func (p *diffPainter) line(line, partner string) []string {
+func (p *diffPainter) line(line string, edges []int) []string {
 	if line == "" {
 		line = " "
 	}
@@ -134,9 +144,7 @@ func (p *diffPainter) line(line, partner string) []string {
 	case ground == "": // so the text's colour has to tell the sides apart
 		spans = []styled.Span{styled.S(color, code)}
 	}
-	if partner != "" {
-		spans = mark(spans, changedWords(code, partner[1:]), word)
-	}
+	spans = mark(spans, edges, word)
 	for i := range spans {
 		spans[i].Style = ground + spans[i].Style
 	}
@@ -152,28 +160,30 @@ func (p *diffPainter) line(line, partner string) []string {
 	return rows
 }
 
-// changedWords returns the offsets at which line starts and stops differing from
-// other, in turn. It returns none if most of it differs, since marks would then
-// only add noise.
-func changedWords(line, other string) []int {
-	if len(line) > maxMarked || len(other) > maxMarked {
-		return nil
+// compare returns the offsets at which each line starts and stops differing from
+// the other, in turn. In lines that are not alike, marks would only be noise.
+func compare(a, b string) (inA, inB []int, alike bool) {
+	if len(a) > maxMarked || len(b) > maxMarked {
+		return nil, nil, false
 	}
-	a := words(line)
-	offset := func(n int) int { return len(strings.Join(a[:n], "")) }
-	var edges []int
-	same := len(strings.TrimSpace(line))
-	for _, change := range diff.Lines(a, words(other)) {
-		from, to := offset(change.Start), offset(change.End)
-		same -= len(strings.TrimSpace(line[from:to]))
-		if n := len(edges); n > 0 && strings.TrimSpace(line[edges[n-1]:from]) == "" && from < to {
-			edges[n-1] = to
-		} else if from < to {
-			edges = append(edges, from, to)
-		}
+	ink := func(s string) int { return len(s) - strings.Count(s, " ") - strings.Count(s, "\t") }
+	wordsA, wordsB, same := words(a), words(b), ink(a)
+	for _, c := range diff.Lines(wordsA, wordsB) {
+		same -= ink(strings.Join(wordsA[c.Start:c.End], ""))
+		inA, inB = extend(inA, a, wordsA, c.Start, c.End), extend(inB, b, wordsB, c.ReplStart, c.ReplEnd)
 	}
-	if 3*same < max(len(strings.TrimSpace(line)), len(strings.TrimSpace(other))) {
-		return nil
+	return inA, inB, 2*same >= max(ink(a), ink(b))
+}
+
+// extend adds the edges of words[start:end], bridging any space since the last.
+func extend(edges []int, line string, words []string, start, end int) []int {
+	from, to := len(strings.Join(words[:start], "")), len(strings.Join(words[:end], ""))
+	switch n := len(edges); {
+	case from == to:
+	case n > 0 && strings.TrimSpace(line[edges[n-1]:from]) == "":
+		edges[n-1] = to
+	default:
+		edges = append(edges, from, to)
 	}
 	return edges
 }

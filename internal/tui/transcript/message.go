@@ -45,8 +45,11 @@ func promptBlock(p event.Prompt) block {
 	}}
 }
 
-// Reasoning is shown as plain text, less the marks that models put on its titles.
-func unmarked(thought string) string { return strings.ReplaceAll(thought, "**", "") }
+// unmarked is reasoning as plain text, without the marks that models put on its
+// titles, or blank lines.
+func unmarked(thought string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(thought, "**", ""), "\n\n", "\n")
+}
 
 func thoughtBlock(thought string) block {
 	return block{len(thought), func(v view) []string {

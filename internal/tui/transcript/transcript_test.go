@@ -148,13 +148,13 @@ func TestNothingSplitsABlockOfCode(t *testing.T) {
 	check(t, tr.Live(12, 9, false), "tw\n\n· Going on.")
 	tr.Apply(event.Text{Text: "o, wider than the window\n```\nDone."})
 	tr.Apply(replied)
-	check(t, tr.Drain(12), "\n────────────\none\ntwo, wider than the window\n────────────\n\n· Going on.\n\nDone.")
+	check(t, tr.Drain(12), "\n╭───────────\none\ntwo, wider than the window\n╰───────────\n\n· Going on.\n\nDone.")
 }
 
 func TestChangedWordsAreMarked(t *testing.T) {
 	th := &theme.Theme{Diff: theme.Diff{AddedWord: "\x1b[1m", RemovedWord: "\x1b[2m"}}
-	f := diff.Compute("a.go", []byte("total := price * qty\nsomething else\n"), []byte("total := price * the count\nwholly new\n"))
-	check(t, Diff(th, f, 40), "1 - total := price * \x1b[2mqty\x1b[m\n2 - something else\n1 + total := price * \x1b[1mthe count\x1b[m\n2 + wholly new")
+	f := diff.Compute("a.go", []byte("total := price * qty\nsomething else\n"), []byte("wholly new\ntotal := price * the count\n"))
+	check(t, Diff(th, f, 40), "1 - total := price * \x1b[2mqty\x1b[m\n2 - something else\n1 + wholly new\n2 + total := price * \x1b[1mthe count\x1b[m")
 }
 
 func TestCommandIsShownWhole(t *testing.T) {

@@ -82,6 +82,7 @@ func newRoot(env *environment) *cobra.Command {
 		newRewind(env),
 		newSessions(env),
 		newTrace(env),
+		newTrust(env),
 		newUpgrade(),
 	)
 	env.addCompletions(root)

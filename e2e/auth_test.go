@@ -191,8 +191,8 @@ func TestTwoProcessesRefreshOnce(t *testing.T) {
 func TestDevinTurn(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	devin := devintest.Start(t, fake.Sequence(call("Read", `{"file_path":"a.txt"}`), say("It says marmot."), say("Still marmot.")))
-	devin.Enterprise = true
+	devin := devintest.Start(t, fake.Sequence(call("Read", `{"file_path":"a.txt"}`), say("It says marmot."), say("Still marmot.")),
+		func(s *devintest.Server) { s.Enterprise = true })
 	w.env = append(w.env, "HX_DEVIN_BASE_URL="+devin.URL, "DEVIN_API_KEY="+devintest.Token)
 	w.write(map[string]string{"a.txt": "marmot\n"})
 

@@ -60,9 +60,10 @@ func Start(t testing.TB) *Server {
 	mux.Handle("POST /oauth/token", s.api("application/x-www-form-urlencoded", s.codexTokens))
 	mux.Handle("POST /api/accounts/deviceauth/usercode", s.api("application/json", s.deviceCode))
 	mux.Handle("POST /api/accounts/deviceauth/token", s.api("application/json", s.devicePoll))
-	server := httptest.NewServer(mux)
+	server := httptest.NewUnstartedServer(mux)
 	t.Cleanup(server.Close)
-	s.URL = server.URL
+	s.URL = "http://" + server.Listener.Addr().String() // before any handler can read it
+	server.Start()
 	return s
 }
 

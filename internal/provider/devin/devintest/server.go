@@ -27,7 +27,8 @@ const Token = "devin-test-session"
 
 const tenantPath = "/tenant"
 
-// A Server answers as Devin does. Set its fields before the first request.
+// A Server answers as Devin does. A test in the same process may set its fields
+// before the first request; any other does so through [Start].
 type Server struct {
 	URL string
 	// Configs is the catalogue.
@@ -51,7 +52,7 @@ type Server struct {
 
 // Start starts a server that stops when the test ends. Its catalogue has one
 // model, devin/swe-2, at two efforts.
-func Start(t testing.TB, script fake.Script) *Server {
+func Start(t testing.TB, script fake.Script, configure ...func(*Server)) *Server {
 	s := &Server{script: script, closed: make(chan struct{})}
 	for _, effort := range []string{"Low", "High"} {
 		s.Configs = append(s.Configs, &devinpb.Config{
@@ -59,12 +60,16 @@ func Start(t testing.TB, script fake.Script) *Server {
 			Family: &devinpb.Family{Label: "SWE-2", Entries: []*devinpb.Family_Entry{{Key: "Effort", Value: &devinpb.Family_Value{Name: effort}}}},
 		})
 	}
-	server := httptest.NewServer(http.HandlerFunc(s.serve))
+	for _, change := range configure {
+		change(s)
+	}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	t.Cleanup(func() {
 		close(s.closed)
 		server.Close()
 	})
-	s.URL = server.URL
+	s.URL = "http://" + server.Listener.Addr().String() // before any handler can read it
+	server.Start()
 	return s
 }
 

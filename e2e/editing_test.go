@@ -29,6 +29,12 @@ func TestLargePasteIsFoldedEditableAndSentWhole(t *testing.T) {
 	wantContains(t, w.lastPrompt().Text, strings.Join(lines, "\n")+" and more")
 }
 
+func TestFoldedPasteIsNeverRunAsACommand(t *testing.T) {
+	w := newChat(t, say("Seen."))
+	w.interact().paste("!touch made" + strings.Repeat("\n# more", 20)).send(enter).see("Seen.")
+	wantEqual(t, w.read("made"), "<missing>")
+}
+
 func TestHistoryOutlastsARun(t *testing.T) {
 	w := newChat(t, say("Seen."))
 	w.interact().send("an old prompt", enter).see("Seen.", idle).send("/todos", enter).see("no todo list").send(ctrl('d')).exits(0)

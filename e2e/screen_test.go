@@ -90,12 +90,12 @@ func TestFullscreenPinsThePromptAndScrolls(t *testing.T) {
 }
 
 func TestExpandingLeavesTheScrollbackAlone(t *testing.T) {
-	tm := newChat(t).interact().send("!seq 1001 1060", enter).see("1060", idle)
-	wantLacks(t, tm.text(), "1046")
-	tm.send(ctrl('o')).see("1046", "collapses")
-	tm.send(esc).gone("collapses").see("1060", idle)
-	wantLacks(t, tm.text(), "1046")
-	wantOnce(t, tm.text(), "seq 1001 1060")
+	tm := newChat(t, bash("seq 1001 1015"), say("Counted.")).interact("--mode", "bypass", "go").see("Counted.", idle)
+	wantLacks(t, tm.text(), "│ 1006")
+	tm.send(ctrl('o')).see("│ 1006", "collapses")
+	tm.send(esc).gone("collapses").see("Counted.", idle)
+	wantLacks(t, tm.text(), "│ 1006")
+	wantOnce(t, tm.text(), "seq 1001 1015")
 }
 
 func TestEscapeCodesAreShownInert(t *testing.T) {
@@ -156,14 +156,18 @@ func TestSignalsAndExitKeysRestoreTheTerminalInMidReply(t *testing.T) {
 func TestSuspendGivesTheShellItsTerminalBack(t *testing.T) {
 	w := newChat(t)
 	shell := exec.CommandContext(t.Context(), testenv.Program(t, "bash"), "--norc", "--noediting", "-i")
-	shell.Dir, shell.Env = w.dir, append(w.env, "PS1=shell$ ", "HISTFILE=")
+	shell.Dir, shell.Env = w.dir, append(w.env, "PS1=shell$ ", "HISTFILE=", "EDITOR=kill -TSTP 0; echo edited >")
 	tm := w.attach(shell, 80, 24, color.Black).see("shell$").send(binary, "\n").see(idle)
 
 	tm.send("draft").see("❯ draft").send(ctrl('z')).see("Stopped")
 	tm.wantModesOff()
 	wantLacks(t, tm.text(), "draft")
 	tm.send("fg\n").see("❯ draft").send(" two").see("❯ draft two")
-	tm.send(ctrl('c'), ctrl('c')).gone("❯").until("the shell", func() bool { return strings.Count(tm.text(), "shell$") == 3 })
+
+	// An editor that suspends itself takes hx with it.
+	tm.send(ctrl('g')).until("a second stop", func() bool { return strings.Count(tm.text(), "Stopped") == 2 })
+	tm.send("fg\n").see("❯ edited")
+	tm.send(ctrl('c'), ctrl('c')).gone("❯").until("the shell", func() bool { return strings.Count(tm.text(), "shell$") == 4 })
 	tm.send("exit\n").exits(0)
 }
 

@@ -47,6 +47,7 @@ func TestCommandsThatShowSomething(t *testing.T) {
 	}
 	wantContains(t, w.read("page.html"), "Hello.")
 	tm.send(ctrl('t')).until("the pinned list", func() bool { return strings.Contains(tm.visible(), "Polish it") })
+	tm.send("/clear the cache", enter).see("takes no arguments").send(ctrl('u'))
 	tm.send("/modle x", enter).see("did you mean /mode", "❯ /modle x")
 	wantEqual(t, len(w.turns()), 2)
 }
@@ -79,7 +80,7 @@ func TestClearForkResumeAndCompact(t *testing.T) {
 	w := newChat(t, say("One."+strings.Repeat(" More words.", 900)), say("Two."), say("Three."), say("Four."), say("The summary."))
 	w.settings(`{"context": {"keep_recent_turns": 1}}`)
 	tm := w.interact("first").see("One.", idle).send("/title Alpha", enter)
-	tm.send("/clear", enter).see("new session").send("second", enter).see("Two.", idle)
+	tm.send("/clear", enter).see("new session").gone("More words").send("second", enter).see("Two.", idle)
 	wantEqual(t, len(w.turns()[1].Messages), 1)
 
 	tm.send("/resume", enter).see("Resume", "1 prompt").send("alph", enter)

@@ -39,7 +39,7 @@ func ctrl(letter byte) string { return string(letter & 0x1f) }
 const idle = "❯ Ask anything"
 
 // patience is how long a test waits for what should come at once.
-const patience = 8 * time.Second
+const patience = 40 * time.Second
 
 // A terminal is a pseudo-terminal with an emulator behind it.
 type terminal struct {

@@ -49,6 +49,9 @@ func (t *Terminal) SetScreen(fullscreen, mouse bool) {
 	}
 }
 
+// Fullscreen reports whether the alternate screen is in use.
+func (t *Terminal) Fullscreen() bool { return t.fullscreen }
+
 func either(on bool, yes, no string) string {
 	if on {
 		return yes
@@ -97,7 +100,9 @@ func (t *Terminal) release() {
 func (t *Terminal) Run(cmd *exec.Cmd) error {
 	t.release()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = t.in, t.out, t.out
+	t.lent.Store(true)
 	err := cmd.Run()
+	t.lent.Store(false)
 	if err := t.acquire(); err != nil {
 		return err
 	}
@@ -107,12 +112,24 @@ func (t *Terminal) Run(cmd *exec.Cmd) error {
 // Suspend stops the process as ctrl+z does in a shell. A [Resize] follows when
 // it continues. With no shell to return to, Suspend does nothing.
 func (t *Terminal) Suspend() {
-	if session, err := unix.Getsid(0); err != nil || session == unix.Getpgrp() {
-		return
+	if isJob() {
+		t.release()
+		stopJob()
 	}
-	t.release()
-	// Once a Go program has asked for SIGTSTP, that signal no longer stops it.
-	_ = syscall.Kill(0, syscall.SIGSTOP) // a process may always signal itself
+}
+
+// isJob reports whether a shell has made the process a job that it can continue.
+func isJob() bool {
+	session, err := unix.Getsid(0)
+	return err == nil && session != unix.Getpgrp()
+}
+
+// stopJob sends SIGSTOP: once a Go program has asked for SIGTSTP, that signal no
+// longer stops it.
+func stopJob() {
+	if isJob() {
+		_ = syscall.Kill(0, syscall.SIGSTOP) // a process may always signal itself
+	}
 }
 
 func (t *Terminal) resume() Event {

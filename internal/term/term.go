@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/charmbracelet/x/ansi"
@@ -29,6 +31,7 @@ type Terminal struct {
 
 	cooked *xterm.State // nil unless the terminal is in raw mode
 	reader *reader
+	lent   atomic.Bool // to another program
 
 	buf               bytes.Buffer // the start of the next frame
 	inline, alternate painter
@@ -97,7 +100,11 @@ func (t *Terminal) relaySignals() {
 	for {
 		select {
 		case s := <-t.signals:
-			t.send(events[s])
+			if s == syscall.SIGTSTP && t.lent.Load() {
+				stopJob() // the other program has stopped, and the shell waits for this one too
+			} else {
+				t.send(events[s])
+			}
 		case <-t.closed:
 			return
 		}
@@ -189,10 +196,26 @@ func (t *Terminal) Paint(f Frame) {
 	if t.buf.Len() == 0 && show == t.cursorShown {
 		return
 	}
-	if t.cursorShown = show; show {
-		t.buf.WriteString(ansi.ShowCursor)
+	frame := t.take()
+	// Where frames are not synchronized, a cursor would be seen to jump between rows,
+	// but hiding it for an edit within its own row would make it flicker.
+	hide := !show || strings.Contains(frame, "\n")
+	if hide {
+		frame = ansi.HideCursor + frame
 	}
-	t.write(ansi.SetModeSynchronizedOutput + ansi.HideCursor + t.take() + ansi.ResetModeSynchronizedOutput)
+	if show && (hide || !t.cursorShown) {
+		frame += ansi.ShowCursor
+	}
+	t.cursorShown = show
+	t.write(ansi.SetModeSynchronizedOutput + frame + ansi.ResetModeSynchronizedOutput)
+}
+
+// NewPage makes the next frame on the main screen start at its top. First it
+// prints some last finished lines, and moves the whole screen to the scrollback.
+func (t *Terminal) NewPage(finished []string) {
+	t.inline.paint(&t.buf, Frame{Finished: finished}, t.size)
+	t.buf.WriteString(strings.Repeat("\n", t.size.Height-1) + ansi.CursorHomePosition)
+	t.printed = printed{}
 }
 
 // take empties the buffer, and lets go of one that a long reprint has grown.

@@ -54,7 +54,7 @@ func (u *ui) toAsk(in dialog.Input, action keys.Action) bool {
 		return true
 	case a == nil:
 		return false
-	case action == keys.Clear && u.task != nil, action == keys.Expand, action == keys.CopyReply:
+	case action == keys.Clear && u.task != nil, slices.Contains([]keys.Action{keys.Expand, keys.CopyReply, keys.CycleMode, keys.Todos}, action):
 		return false
 	case u.screen.expanded && slices.Contains([]keys.Action{keys.Interrupt, keys.PageUp, keys.PageDown}, action):
 		return false
@@ -96,9 +96,13 @@ func approvalAsk(approval event.Approval, answer func(event.Answer)) *ask {
 		if a.Title = "Edit " + d.Path + "?"; d.Created {
 			a.Title = "Create " + d.Path + "?"
 		}
-		// The subject names the real file, which a link or a narrow title could hide.
+		named := subject
 		a.whole, subject = nil, func(th *theme.Theme, width int) []string {
-			return append(styled.Break(width, styled.S(th.ToolArgs, approval.Subject)), transcript.Diff(th, d, width)...)
+			// The file must be named in full, which a link or a narrow title may not do.
+			if approval.Subject == d.Path && styled.Width(a.Title)+2 <= width && approval.CallID != "" {
+				return transcript.Diff(th, d, width)
+			}
+			return append(named(th, width), transcript.Diff(th, d, width)...)
 		}
 	case approval.Tool == "Bash":
 		a.Title = "Run this command?"
@@ -117,7 +121,7 @@ func approvalAsk(approval event.Approval, answer func(event.Answer)) *ask {
 		if approval.Reason == "" {
 			return subject(th, width)
 		}
-		return append(styled.Wrap(width, styled.S(th.Muted, sentence(approval.Reason))), subject(th, width)...)
+		return slices.Concat(dialog.Text(sentence(approval.Reason))(th, width), []string{""}, subject(th, width))
 	}
 
 	a.Options = []dialog.Option{{Label: "Yes, once", Pick: choose(event.Once)}}
@@ -153,15 +157,16 @@ func (u *ui) offerPlan() {
 	u.pose(u.planChoice)
 }
 
-// askPanel lays out the first ask. Unless it has the keys, it says how to get them.
+// askPanel lays out the first ask. Once it has the keys and has been seen, it can be
+// answered.
 func (u *ui) askPanel(width, maxRows int) dialog.Panel {
 	a := u.asks[0]
+	a.Waiting = a != u.focusedAsk()
 	p := a.Panel(u.theme, width, maxRows)
 	if more := len(u.asks) - 1; more > 0 {
 		p.Hints = append([]string{text.Count(more, "other") + " waiting"}, p.Hints...)
 	}
-	if a != u.focusedAsk() {
-		p.Tone, p.Hints = u.theme.Warning, nil
+	if a.Waiting {
 		return p
 	}
 	if a.shown = true; a.whole != nil && a.Clipped() && !u.screen.alternate() {

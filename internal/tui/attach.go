@@ -32,8 +32,9 @@ func (u *ui) attach(load func(context.Context) (llm.Image, error)) {
 			}
 			u.images = append(u.images, image)
 			if send := u.whenLoaded; send != nil {
-				u.whenLoaded = nil
-				send()
+				if u.whenLoaded = nil; len(u.dialogs) == 0 {
+					send()
+				}
 			}
 		}
 	})

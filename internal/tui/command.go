@@ -88,8 +88,11 @@ func findCommand(line string) (*command, string) {
 // checkCommand keeps a mistyped command from being paid for as a prompt. A line
 // that starts with a path is a prompt.
 func (u *ui) checkCommand(line string) error {
-	name, _, ok := splitCommand(line)
+	name, args, ok := splitCommand(line)
 	builtIn, _ := findCommand(line)
+	if builtIn != nil && builtIn.args == "" && args != "" {
+		return fmt.Errorf("/%s takes no arguments: to send this as a message, start it with a space", builtIn.name)
+	}
 	if custom, _ := u.chat.Library.Command(line); !ok || builtIn != nil || custom != nil || strings.Contains(name, "/") {
 		return nil
 	}

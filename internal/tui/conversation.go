@@ -77,11 +77,15 @@ func (u *ui) enter(c *conversation) {
 	u.checkModel(func(_ context.Context, c *conversation) { c.AwaitCatalogue() })
 }
 
-// redraw starts the transcript again from the session's log. What is already in
-// the scrollback stays there.
+// redraw starts the transcript again from the session's log. The old one moves
+// up into the scrollback.
 func (u *ui) redraw() {
-	if u.screen.themed {
+	if s := &u.screen; s.themed && !s.backlog {
 		u.drain(u.term.Size().Width)
+		if !u.term.Fullscreen() && u.term.Ready() {
+			u.term.NewPage(s.held)
+			s.held = nil
+		}
 	}
 	u.transcript.Clear()
 	u.banner()

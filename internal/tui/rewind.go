@@ -126,8 +126,11 @@ func (u *ui) restore(steps []checkpoint.Step, apply func() error, prompt string)
 				u.redraw()
 				u.giveBack(agent.Input{Text: prompt})
 			}
-			if !u.fail(err) {
-				files := slices.DeleteFunc(steps, checkpoint.Step.IsDir)
+			switch files := slices.DeleteFunc(steps, checkpoint.Step.IsDir); {
+			case u.fail(err):
+			case len(files) == 0:
+				u.say("Done, with no file touched. /rewind can undo this.")
+			default:
 				u.say("Done, with %s put back. /rewind can undo this.", text.Count(len(files), "file"))
 			}
 		}, nil

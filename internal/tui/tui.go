@@ -104,7 +104,14 @@ func (u *ui) run() (err error) {
 		return err
 	}
 	defer u.term.Close()
+	u.setUp()
+	u.welcome()
+	u.loop()
+	u.leave()
+	return u.err
+}
 
+func (u *ui) setUp() {
 	cfg := u.chat.Config
 	u.screen = screen{fullscreen: cfg.TUI.Fullscreen, mouse: true}
 	u.theme = theme.Builtin("dark", colorprofile.Env(os.Environ()))
@@ -118,11 +125,6 @@ func (u *ui) run() (err error) {
 	}
 	u.themeChosen = cfg.Theme != "" && u.loadTheme(cfg.Theme)
 	u.screen.themed = u.themeChosen
-	u.welcome()
-
-	u.loop()
-	u.leave()
-	return u.err
 }
 
 // leave puts the rest of the transcript in the scrollback, without the editor.

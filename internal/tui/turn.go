@@ -36,6 +36,10 @@ func (u *ui) submit(steer bool) {
 	if in.Text == "" && len(in.Images) == 0 {
 		return
 	}
+	// A folded paste is only text, even if it starts like a command.
+	if strings.IndexAny(in.Text, "!/") == 0 && !u.editor.HasPrefix(in.Text[:1]) {
+		in.Text = " " + in.Text
+	}
 	if err := errors.Join(in.Check(), u.checkCommand(in.Text)); err != nil {
 		u.fail(err)
 		return

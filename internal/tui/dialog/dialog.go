@@ -3,6 +3,7 @@
 package dialog
 
 import (
+	"slices"
 	"strings"
 
 	"hx/internal/term"
@@ -80,6 +81,16 @@ func (p Panel) Draw(th *theme.Theme, width int) []string {
 	}
 	rows := append([]string{rule(styled.S(p.Tone+th.Bold, p.Title))}, p.Rows...)
 	return append(rows, rule(styled.S(th.Dim, Hints(width-4, p.Hints...))))
+}
+
+// padded puts a blank row inside each rule, if there is room.
+func (p Panel) padded(maxRows int) Panel {
+	if len(p.Rows)+2 <= maxRows {
+		if p.Rows = slices.Concat([]string{""}, p.Rows, []string{""}); p.Cursor != nil {
+			p.Cursor.Row++
+		}
+	}
+	return p
 }
 
 // Hints joins the first hint and as many more as fit, leaving out empty ones.

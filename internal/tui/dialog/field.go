@@ -51,7 +51,7 @@ func (f *Field) Panel(th *theme.Theme, width, maxRows int) Panel {
 		p.Rows = styled.Indent(body[:min(len(body), max(maxRows-2, 0))], "  ", "  ")
 	}
 	if f.Placeholder == "" {
-		return p
+		return p.padded(maxRows)
 	}
 	if len(p.Rows) > 0 {
 		p.Rows = append(p.Rows, "")
@@ -64,5 +64,5 @@ func (f *Field) Panel(th *theme.Theme, width, maxRows int) Panel {
 	}
 	p.Hints = []string{"enter submits", "esc cancels"}
 	p.Rows, p.Cursor = append(p.Rows, row), &term.Point{Row: len(p.Rows), Col: col}
-	return p
+	return p.padded(maxRows)
 }

@@ -21,6 +21,8 @@ type Question struct {
 	// Guarded is for a question that the user did not open. Only enter answers it,
 	// so that no stray character can.
 	Guarded bool
+	// Waiting means that the keys are elsewhere, so nothing looks selected.
+	Waiting bool
 
 	selected, top int
 	message       *line // set while the selected option's message is typed
@@ -128,15 +130,22 @@ func (q *Question) Panel(th *theme.Theme, width, maxRows int) Panel {
 		}
 	}
 	p := Panel{Title: q.Title, Tone: th.Accent, Hints: []string{"enter picks", "esc closes", "↑↓ move"}}
-	options, cursor := q.optionRows(th, width, max(maxRows-len(q.body)-1, maxRows*2/3, 1))
+	options, cursor, hidden := q.optionRows(th, width, max(maxRows-len(q.body)-1, maxRows*2/3, 1))
 	p.Rows = q.bodyRows(th, width, maxRows-len(options))
-	if cursor != nil {
+	switch {
+	case cursor != nil:
 		p.Cursor, p.Hints = &term.Point{Row: len(p.Rows) + cursor.Row, Col: cursor.Col}, []string{"enter sends", "esc goes back"}
-	} else if q.Guarded {
+	case q.Waiting:
+		p.Tone = th.Warning
+	case hidden > 0:
+		p.Hints = append([]string{"↓ " + text.Count(hidden, "more line")}, p.Hints...)
+	case q.Options[q.selected].Checked != nil:
+		p.Hints[0] = "space switches"
+	case q.Guarded && q.Cancel != nil:
 		p.Hints[1] = "esc says no"
 	}
 	p.Rows = append(p.Rows, options...)
-	return p
+	return p.padded(maxRows)
 }
 
 // bodyRows returns what fits of the body, and a row that parts it from the options.
@@ -154,18 +163,21 @@ func (q *Question) bodyRows(th *theme.Theme, width, room int) []string {
 	return append(q.body[q.scroll:end:end], styled.Line(width, styled.S(th.Warning, gap)))
 }
 
-// optionRows returns the options around the selected one. Each is wrapped whole,
-// since what it says is what the user agrees to.
-func (q *Question) optionRows(th *theme.Theme, width, maxRows int) (rows []string, cursor *term.Point) {
+// optionRows returns the options around the selected one, and counts the rows
+// below. Each is wrapped whole, since what it says is what the user agrees to.
+func (q *Question) optionRows(th *theme.Theme, width, maxRows int) (rows []string, cursor *term.Point, hidden int) {
 	first, last := 0, 0
 	for i, o := range q.Options {
 		mark, label, key := "  ", th.Text, th.Dim.Render(fmt.Sprintf("%-1s ", q.key(i)))
 		if o.Checked != nil {
+			if i > 0 && q.Options[i-1].Checked == nil {
+				rows = append(rows, "")
+			}
 			if key = th.Dim.Render("☐ "); *o.Checked {
 				key = th.Success.Render("☑ ")
 			}
 		}
-		if i == q.selected {
+		if i == q.selected && !q.Waiting {
 			mark, label, first = th.Accent.Render("› "), th.Accent+th.Bold, len(rows)
 		}
 		wrapped := styled.Wrap(width-4, styled.S(label, o.Label), styled.S(th.Dim, strings.TrimRight("  "+o.Detail, " ")))
@@ -182,5 +194,6 @@ func (q *Question) optionRows(th *theme.Theme, width, maxRows int) (rows []strin
 	if cursor != nil {
 		cursor.Row -= q.top
 	}
-	return rows[q.top:min(q.top+maxRows, len(rows))], cursor
+	end := min(q.top+maxRows, len(rows))
+	return rows[q.top:end], cursor, len(rows) - end
 }

@@ -1,0 +1,58 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+const scratchVariable = "HX_BENCH_SCRATCH"
+
+// scratch returns the directory for everything that a run makes. It is empty
+// until the run has been isolated.
+func scratch() string { return os.Getenv(scratchVariable) }
+
+func hxBinary() string { return filepath.Join(scratch(), "hx") }
+
+// isolate runs bench again as an ordinary user, with a cleared environment, in a
+// network namespace that has only loopback.
+func isolate(opts options) error {
+	dir, err := os.MkdirTemp("/var/tmp", "hx-bench-") // some peers distrust a home under /tmp
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	obtain := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(dir, "hx"), "hx/cmd/hx")
+	if opts.hx != "" {
+		obtain = exec.Command("cp", opts.hx, filepath.Join(dir, "hx"))
+	}
+	err = errors.Join(os.Chmod(dir, 0o777), attached(obtain).Run(), attached(exec.Command("cp", self, filepath.Join(dir, "bench"))).Run())
+	if err != nil {
+		return err
+	}
+
+	enter := []string{"--map-root-user", "--net"}
+	leave := fmt.Sprintf("unshare --map-user=%d --map-group=%d", os.Getuid(), os.Getgid())
+	if os.Getuid() == 0 {
+		enter, leave = []string{"--net"}, "setpriv --reuid=65534 --regid=65534 --clear-groups"
+	}
+	args := append(enter, "sh", "-c", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec `+leave+` "$@"`,
+		"sh", filepath.Join(dir, "bench"), "-peers", opts.peers)
+	cmd := attached(exec.Command("unshare", append(args, os.Args[1:]...)...))
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, scratchVariable + "=" + dir}
+	if err := cmd.Run(); err != nil || opts.chart == "" {
+		return err
+	}
+	return attached(exec.Command("cp", chartFile(dir), opts.chart)).Run()
+}
+
+// chartFile is where an isolated run, which may not write elsewhere, leaves its chart.
+func chartFile(scratch string) string { return filepath.Join(scratch, "chart.svg") }

@@ -14,6 +14,7 @@ import (
 
 	"hx/internal/agent"
 	"hx/internal/app"
+	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/tool"
 )
@@ -141,7 +142,6 @@ func picker(id sdk.SessionConfigId, name string, category sdk.SessionConfigOptio
 }
 
 func (c *conversation) options(ctx context.Context) []sdk.SessionConfigOption {
-	status := c.app.Status()
 	var modes, models choices
 	for _, mode := range allModes {
 		modes = append(modes, choice(string(mode.Id), mode.Name))
@@ -152,11 +152,12 @@ func (c *conversation) options(ctx context.Context) []sdk.SessionConfigOption {
 	for _, model := range catalogue {
 		models = append(models, choice(model.ID, model.ID)) // the id, as it says who pays
 	}
+	status := c.status(ctx)
 	options := []sdk.SessionConfigOption{
 		picker(optionMode, "Mode", sdk.SessionConfigOptionCategoryMode, string(status.Mode), modes),
 		picker(optionModel, "Model", sdk.SessionConfigOptionCategoryModel, status.Model.ID, models),
 	}
-	if efforts := c.efforts(ctx); len(efforts) > 1 {
+	if efforts := effortsOf(status.Model); len(efforts) > 1 {
 		var levels choices
 		for _, effort := range efforts {
 			levels = append(levels, choice(effort, effort))
@@ -166,10 +167,16 @@ func (c *conversation) options(ctx context.Context) []sdk.SessionConfigOption {
 	return options
 }
 
-func (c *conversation) efforts(ctx context.Context) []string {
-	model, _ := c.app.Router.Model(ctx, c.app.Status().Model.ID)
-	return append([]string{ownEffort}, model.Efforts...)
+// status has the model described, as the app's own is only after a request.
+func (c *conversation) status(ctx context.Context) event.Status {
+	status := c.app.Status()
+	if model, err := c.app.Router.Model(ctx, status.Model.ID); err == nil {
+		status.Model = model
+	}
+	return status
 }
+
+func effortsOf(model llm.Model) []string { return append([]string{ownEffort}, model.Efforts...) }
 
 func (c *conversation) set(ctx context.Context, option sdk.SessionConfigId, value string) error {
 	switch option {
@@ -182,7 +189,7 @@ func (c *conversation) set(ctx context.Context, option sdk.SessionConfigId, valu
 	case optionModel:
 		return failure(c.app.SetModel(ctx, value))
 	case optionEffort:
-		if efforts := c.efforts(ctx); !slices.Contains(efforts, value) {
+		if efforts := effortsOf(c.status(ctx).Model); !slices.Contains(efforts, value) {
 			return invalid(fmt.Errorf("unknown effort %q: use one of %s", value, strings.Join(efforts, ", ")))
 		}
 		return failure(c.app.SetEffort(strings.TrimPrefix(value, ownEffort)))

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"hx/internal/agent"
+	"hx/internal/fspath"
 	"hx/internal/picture"
 	"hx/internal/text"
 )
@@ -43,7 +44,7 @@ func admit(in io.Reader, admitted, out io.Writer) error {
 
 // input turns a prompt's blocks into a message. A linked file becomes an @
 // mention, so that it is read under the same rules as any other.
-func input(blocks []sdk.ContentBlock) (agent.Input, error) {
+func input(dir string, blocks []sdk.ContentBlock) (agent.Input, error) {
 	var in agent.Input
 	var typed, attached strings.Builder
 	image := func(encoded string) error {
@@ -63,14 +64,14 @@ func input(blocks []sdk.ContentBlock) (agent.Input, error) {
 		case block.Image != nil:
 			err = image(block.Image.Data)
 		case block.ResourceLink != nil:
-			if place, isFile := locate(block.ResourceLink.Uri); isFile {
+			if place, isFile := locate(dir, block.ResourceLink.Uri); isFile {
 				typed.WriteString(` @"` + place + `" `)
 			} else {
 				typed.WriteString(" " + place + " ")
 			}
 		case block.Resource != nil && block.Resource.Resource.TextResourceContents != nil:
 			resource := block.Resource.Resource.TextResourceContents
-			place, _ := locate(resource.Uri)
+			place, _ := locate(dir, resource.Uri)
 			typed.WriteString(" " + place + " ")
 			fmt.Fprintf(&attached, "<file path=%q>\n%s\n</file>\n", place, strings.TrimSuffix(resource.Text, "\n"))
 		case block.Resource != nil && block.Resource.Resource.BlobResourceContents != nil:
@@ -88,13 +89,13 @@ func input(blocks []sdk.ContentBlock) (agent.Input, error) {
 
 // locate returns the path that a URI names, with any range of lines after a #.
 // isFile means that it names a whole file. Any other URI comes back as it is.
-func locate(uri string) (place string, isFile bool) {
+func locate(dir, uri string) (place string, isFile bool) {
 	u, err := url.Parse(uri)
 	switch {
 	case err != nil || u.Scheme != "file":
 		return uri, false
 	case u.Fragment != "":
-		return u.Path + "#" + u.Fragment, false
+		return fspath.Rel(dir, u.Path) + "#" + u.Fragment, false
 	}
-	return u.Path, true
+	return fspath.Rel(dir, u.Path), true
 }

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -120,7 +121,7 @@ func (s *screen) show(e event.Event) {
 	case event.Status:
 		s.showStatus(e)
 	case event.Sub:
-		s.showCall(e.Event, s.calls[e.ID])
+		s.showCall(e.Event, cmp.Or(s.calls[e.ID], &call{}))
 	default:
 		s.showCall(e, nil)
 	}

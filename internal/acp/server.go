@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -42,6 +44,7 @@ func Serve(ctx context.Context, base app.Options, in io.Reader, out io.Writer) e
 	messages, admitted := io.Pipe()
 	defer messages.Close()
 	s.conn = sdk.NewAgentSideConnection(s, out, messages)
+	s.conn.SetLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	// A read cannot be cancelled, but hx exits if it is abandoned.
 	go func() { admitted.CloseWithError(admit(in, admitted, out)) }()
 
@@ -202,7 +205,7 @@ func (s *server) LoadSession(ctx context.Context, p sdk.LoadSessionRequest) (sdk
 	if err != nil {
 		return sdk.LoadSessionResponse{}, err
 	}
-	c.screen.replay(c.app.Replay(), c.app.Status())
+	c.screen.replay(c.app.Replay(), c.status(ctx))
 	return sdk.LoadSessionResponse{Modes: c.modes(), ConfigOptions: c.options(ctx)}, nil
 }
 
@@ -250,7 +253,7 @@ func (s *server) Prompt(ctx context.Context, p sdk.PromptRequest) (sdk.PromptRes
 	if err != nil {
 		return sdk.PromptResponse{}, err
 	}
-	in, err := input(p.Prompt)
+	in, err := input(c.app.Config.Paths.Dir, p.Prompt)
 	if err != nil {
 		return sdk.PromptResponse{}, invalid(err)
 	}

@@ -205,7 +205,8 @@ func (a *Agent) lookup(ctx context.Context, name string) (tool.Tool, error) {
 	if !a.opts.Policy.Offers(name) {
 		return tool.Tool{}, refuse("Refused: a deny rule covers %s.", name)
 	}
-	if env := a.session.Environment(); env != nil && env.Offers(name) {
+	// A model may call by its name a tool that McpSearch has shown it.
+	if env := a.session.Environment(); env != nil && (env.Offers(name) || strings.HasPrefix(name, "mcp__") && env.Offers("McpCall")) {
 		return a.kit.Lookup(ctx, name)
 	}
 	return tool.Tool{}, fmt.Errorf("no tool named %q is available; use one of %s", name, strings.Join(names, ", "))

@@ -80,7 +80,9 @@ func TestServerEverything(t *testing.T) {
 			if result := r.expect("mcp__e__get-sum", `{"a":"two"}`, "nvalid"); !result.IsError {
 				t.Error("bad arguments gave no error")
 			}
-			r.expect("mcp__e__get-tiny-image", `{}`, "MCP logo")
+			if result := r.expect("mcp__e__get-tiny-image", `{}`, "MCP logo"); len(result.Images) != 1 {
+				t.Errorf("no image came with %q", result.Text)
+			}
 			r.expect("mcp__e__trigger-long-running-operation", `{"duration":0.02,"steps":2}`, "completed")
 		})
 	}

@@ -2,7 +2,6 @@ package permission
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,6 +33,8 @@ type command struct {
 	redirected []string
 	// exposes is a file of secrets that it would read.
 	exposes string
+	// walked counts the files of its searches.
+	walked int
 }
 
 func (t *trial) command(fx tool.Effects) {
@@ -103,7 +104,9 @@ func (c *command) files() {
 			c.changes(file, names)
 			continue
 		}
-		c.touch(names, "Read")
+		if c.touch(names, "Read"); strings.HasPrefix(names[0], "/proc/") && strings.Contains(names[0], "/cwd") {
+			c.Doubt = cmp.Or(c.Doubt, "it names a file through a process's working directory")
+		}
 		if c.secret(c.mode, names...) {
 			c.exposes = real
 		}
@@ -127,11 +130,15 @@ func (c *command) changes(file cmdline.File, names []string) {
 	}
 	real := names[len(names)-1]
 	c.touch(names, "Read", "Edit")
-	if file.Use == cmdline.Remove && c.guarding() && !within(c.places().scratch, real) &&
+	// A directory that the line itself makes outside the project holds nothing of the user's.
+	fresh := !c.inProject(real) && !exists(filepath.Dir(real))
+	if file.Use == cmdline.Remove && c.guarding() && !fresh && !within(c.places().scratch, real) &&
 		(strings.EqualFold(filepath.Base(real), ".git") || exists(filepath.Join(real, ".git")) || fspath.Within(real, c.cfg.Paths.Dir)) {
 		c.insist("rewind cannot undo removing %s, with the history that it holds", c.show(real))
 	}
-	c.guardCode(names)
+	if !fresh {
+		c.guardCode(names)
+	}
 	if file.Use != cmdline.Write && c.secret(c.mode, names...) {
 		c.exposes = real // to a move, or by opening it both ways
 	}
@@ -150,48 +157,6 @@ func (c *command) changes(file cmdline.File, names []string) {
 
 func (t *trial) confined() bool {
 	return t.cfg.Permissions.Sandbox && (t.opts.Sandboxed == nil || t.opts.Sandboxed())
-}
-
-// search looks for anything hidden that a recursive search would open. That
-// takes a walk, but a far quicker one than the search itself.
-func (c *command) search(root string, filter cmdline.Filter) {
-	const maxEntries = 100_000
-	const instead = "; leave it out, or use Grep, which does"
-	for _, closed := range c.places().closed {
-		rest, below := strings.CutPrefix(closed, strings.TrimSuffix(strings.ToLower(root), "/")+"/")
-		if first, _, _ := strings.Cut(rest, "/"); below && !filter.Skips(first, true) && exists(filepath.Join(root, rest)) {
-			c.refuse("it would search %s, which is closed%s", filepath.Join(root, rest), instead)
-			return
-		}
-	}
-	reading := func(r Rule) bool { return r.tool == "Read" && r.path != nil }
-	ruled := c.deny.find(reading) != nil || c.ask.find(reading) != nil
-	if !ruled && (c.mode == tool.ModeBypass || filter.SkipHidden) {
-		return
-	}
-	entries := 0
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch entries++; {
-		case err != nil || path == root:
-		case entries > maxEntries && ruled:
-			c.insist("it searches too many files to check them against the rules")
-			return fs.SkipAll
-		case entries > maxEntries:
-			c.Doubt = cmp.Or(c.Doubt, "it searches too many files to rule out a .env among them")
-			return fs.SkipAll
-		case entry.IsDir() && (filter.Skips(entry.Name(), true) || entry.Name() == ".git" && !ruled):
-			return fs.SkipDir
-		case entry.IsDir() || filter.Skips(entry.Name(), false):
-		case c.deny.restrictsPath("Read", path) != nil:
-			c.refuse("it would search %s, which the rule %s denies%s", c.show(path), c.deny.restrictsPath("Read", path), instead)
-			return fs.SkipAll
-		case c.ask.restrictsPath("Read", path) != nil:
-			c.touch([]string{path}, "Read")
-		case c.secret(c.mode, path):
-			c.exposes = path
-		}
-		return nil
-	})
 }
 
 // distrustGit stops git counting as read-only in a repository that makes it
@@ -252,8 +217,8 @@ func (c *command) leave(fx tool.Effects, pending []cmdline.Part) {
 		return
 	}
 	// A repository that a sandboxed command has made can have any hooks.
-	home := !slices.ContainsFunc(c.Parts, func(p cmdline.Part) bool { return slices.ContainsFunc(p.Dirs, c.foreign) })
-	plain := home && c.Doubt == "" && !slices.ContainsFunc(c.Files, func(f cmdline.File) bool { return f.Use == cmdline.Redirect })
+	home := !slices.ContainsFunc(c.Repositories, c.foreign) && !slices.ContainsFunc(c.Parts, func(p cmdline.Part) bool { return slices.ContainsFunc(p.Dirs, c.foreign) })
+	plain := home && c.Doubt == "" && !slices.ContainsFunc(c.Files, func(f cmdline.File) bool { return f.Use == cmdline.Redirect || f.Use == cmdline.Search })
 	covered := func(p cmdline.Part) bool { return c.unsandboxed.permitsPart(p) }
 	switch {
 	case c.unsandboxed.bare("Bash") != nil, home && c.unsandboxed.permitsLine(fx.Command),

@@ -13,57 +13,63 @@ import (
 )
 
 // places are the directories with a standing of their own, each both as it is
-// named and as its links lead. The closed ones are in lower case.
-type places struct{ closed, open, scratch []string }
+// named and as its links lead.
+type places struct {
+	closed, open, scratch []string
+	// folded is closed in lower case.
+	folded []string
+}
 
 func findPlaces(paths config.Paths, opts Options) *places {
-	p := &places{closed: spellings(paths.Closed()...), scratch: spellings(opts.Scratch...)}
-	p.open = spellings(slices.Concat(opts.Open, opts.Scratch, []string{filepath.Join(paths.Home, "skills")})...)
+	p := &places{}
+	home := fspath.Resolve(paths.User)
+	for _, path := range paths.Closed() {
+		if rest, ok := strings.CutPrefix(path, paths.User+"/"); ok && home != paths.User {
+			p.closed, path = append(p.closed, path), filepath.Join(home, rest)
+		}
+		p.closed = append(p.closed, spellings(home, path)...)
+	}
+	for _, path := range p.closed {
+		p.folded = append(p.folded, strings.ToLower(path))
+	}
+	for _, dir := range opts.Scratch {
+		p.scratch = append(p.scratch, spellings("", dir)...)
+	}
 	// A skill's directory may be a link that a project has aimed at a closed one.
-	hx := spellings(paths.Home)
-	p.open = slices.DeleteFunc(p.open, func(dir string) bool { return !within(hx, dir) || slices.Contains(hx, dir) })
-	for i, path := range p.closed {
-		p.closed[i] = strings.ToLower(path)
+	hx := spellings(home, paths.Home)
+	for _, dir := range slices.Concat(opts.Open, opts.Scratch, []string{filepath.Join(paths.Home, "skills")}) {
+		for _, name := range spellings(home, dir) {
+			if within(hx, name) && !slices.Contains(hx, name) {
+				p.open = append(p.open, name)
+			}
+		}
 	}
 	return p
 }
 
-// spellings returns each path, and where it leads if that is elsewhere.
-func spellings(paths ...string) []string {
-	var all []string
-	for _, path := range paths {
-		clean := filepath.Clean(path)
-		if all = append(all, clean); len(clean) < maxPath {
-			if resolved := fspath.Resolve(path); resolved != clean {
-				all = append(all, resolved)
-			}
-		}
+// spellings returns a path, and then where it leads if that is elsewhere. Base
+// is a directory known to be free of links, below which the answer is quicker.
+func spellings(base, path string) []string {
+	const longest = 4096 // no system opens more
+	clean := filepath.Clean(path)
+	if len(path) > longest || clean == path && fspath.Within(base, path) && !linked(base, path) {
+		return []string{clean}
 	}
-	return all
+	return slices.Compact([]string{clean, fspath.Resolve(path)})
 }
 
-// spellings is quicker inside the project, whose own path has no links.
-func (p *Policy) spellings(path string) []string {
-	dir := p.cfg.Paths.Dir
-	if path != filepath.Clean(path) || !fspath.Within(dir, path) {
-		return spellings(path)
-	}
-	for name := range strings.SplitSeq(path[len(dir):], "/") {
-		if name == "" {
-			continue
-		}
-		dir = filepath.Join(dir, name)
-		if info, err := os.Lstat(dir); err != nil {
-			break
-		} else if info.Mode()&os.ModeSymlink != 0 {
-			return spellings(path)
+// linked reports whether there is a link on the way from base down to path.
+func linked(base, path string) bool {
+	for name := range strings.FieldsFuncSeq(path[len(base):], func(r rune) bool { return r == '/' }) {
+		base = filepath.Join(base, name)
+		if info, err := os.Lstat(base); err != nil || info.Mode()&os.ModeSymlink != 0 {
+			return err == nil
 		}
 	}
-	return []string{path}
+	return false
 }
 
-// maxPath is longer than any path that the system opens.
-const maxPath = 4096
+func (p *Policy) spellings(path string) []string { return spellings(p.cfg.Paths.Dir, path) }
 
 func within(dirs []string, path string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return fspath.Within(dir, path) })
@@ -73,7 +79,7 @@ func (p *places) isClosed(path string) bool {
 	if strings.HasPrefix(path, "/proc/") && slices.Contains([]string{"environ", "mem"}, filepath.Base(path)) {
 		return true // hx's own holds its keys
 	}
-	return within(p.closed, strings.ToLower(path)) && !within(p.open, path)
+	return within(p.folded, strings.ToLower(path)) && !within(p.open, path)
 }
 
 // isEnvFile reports whether a file is .env or one of its kin, but not an example.
@@ -104,8 +110,7 @@ func (p *Policy) Hidden(mode tool.Mode) func(path string) bool {
 	return func(path string) bool {
 		p.mu.RLock()
 		defer p.mu.RUnlock()
-		return p.places().isClosed(path) || p.deny.restrictsPath("Read", path) != nil ||
-			p.ask.restrictsPath("Read", path) != nil || p.secret(mode, path)
+		return p.places().isClosed(path) || p.DeniesRead(path) || p.ask.restrictsPath("Read", path) != nil || p.secret(mode, path)
 	}
 }
 

@@ -32,6 +32,7 @@ func newFixture(t testing.TB) *fixture {
 	} {
 		files[name] = ""
 	}
+	files["app/.gitignore"], files["app/build/secrets/key"] = ".env*\nbuild\n", ""
 	testenv.WriteFiles(t, home, files)
 	f.link("notes", ".env")
 	f.link("keys", "../.ssh")

@@ -93,11 +93,15 @@ func (p *pathPattern) restricts(path string) bool {
 	return matchTree(strings.ToLower(p.glob), path) || p.real != p.glob && matchTree(strings.ToLower(p.real), path)
 }
 
-// globs returns absolute patterns for what restricts matches inside the project.
-func (p *pathPattern) globs() []string {
+// globs returns absolute patterns for what restricts matches. One that matches
+// at any depth is given for the project and the added directories.
+func (p *pathPattern) globs(added []string) []string {
 	globs := []string{p.glob}
 	if p.name != "" {
-		globs[0] = filepath.Join(escapeGlob(p.dir), "**", p.name)
+		globs = nil
+		for _, dir := range append([]string{p.dir}, added...) {
+			globs = append(globs, filepath.Join(escapeGlob(dir), "**", p.name))
+		}
 	}
 	if p.real != p.glob {
 		globs = append(globs, p.real)

@@ -248,13 +248,16 @@ func (p *Policy) InForce() map[string][]Rule {
 func (p *Policy) Offers(name string) bool { return p.deny.bare(name) == nil }
 
 // DeniedReads returns the deny rules for reading as absolute patterns, for the
-// sandbox. Exceptions are left out: [Policy.Hidden] knows them.
+// sandbox. Exceptions are left out: [Policy.DeniesRead] knows them.
 func (p *Policy) DeniedReads() []string {
 	var globs []string
 	for _, rule := range p.deny {
 		if rule.tool == "Read" && rule.path != nil && !rule.path.exception {
-			globs = append(globs, rule.path.globs()...)
+			globs = append(globs, rule.path.globs(p.cfg.Permissions.Writable)...)
 		}
 	}
 	return globs
 }
+
+// DeniesRead reports whether the deny rules, with their exceptions, close a path.
+func (p *Policy) DeniesRead(path string) bool { return p.deny.restrictsPath("Read", path) != nil }

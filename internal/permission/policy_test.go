@@ -2,6 +2,7 @@ package permission
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -201,6 +202,22 @@ func TestHidden(t *testing.T) {
 	}
 	if p.Offers("Write") || !p.Offers("Edit") || !p.Offers("Read") {
 		t.Error("only a bare deny hides a tool")
+	}
+}
+
+func TestHomeBehindALink(t *testing.T) {
+	f := newFixture(t)
+	real := f.User
+	f.link("../../alias", real)
+	f.User = filepath.Join(real, "../alias")
+	f.Home = f.User + "/.hx"
+	p := f.policy(`{"deny": ["Read(~/notes.txt)"]}`)
+	for _, home := range []string{real, f.User} {
+		for name, want := range map[string]string{".ssh/id_ed25519": "deny", "notes.txt": "deny", ".hx/skills/a/SKILL.md": "read", "app/go.sum": "read"} {
+			if got := label(f.judge(p, "Read", home+"/"+name)); got != want {
+				t.Errorf("%s/%s: got %s, want %s", home, name, got, want)
+			}
+		}
 	}
 }
 

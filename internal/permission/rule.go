@@ -259,8 +259,10 @@ func (l ruleList) command(match func(Rule) bool) *Rule {
 
 func (l ruleList) permitsPart(p cmdline.Part) bool {
 	expanded, typed := p.Text(), literal(p.Source())
+	// A blank in a program's name or a variable could pass for an allowed command.
+	plain := !slices.ContainsFunc(slices.Concat(p.Variables, p.Words[:min(1, len(p.Words))]), func(w cmdline.Word) bool { return strings.Contains(w.Text, " ") })
 	return l.command(func(r Rule) bool {
-		return matchesCommand(r.specifier, expanded) || r.specifier == typed && p.Complete()
+		return plain && matchesCommand(r.specifier, expanded) || r.specifier == typed && p.Complete()
 	}) != nil
 }
 

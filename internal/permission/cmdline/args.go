@@ -35,7 +35,7 @@ func parseArgs(all []string, valued string) args {
 			}
 			f.name, f.value = "-"+rest[:1], rest[1:]
 		}
-		if f.arg = arg; f.value == "" && !strings.HasSuffix(arg, "=") && listed(valued, f.name) && i+1 < len(all) {
+		if f.arg = arg; f.value == "" && !strings.HasSuffix(arg, "=") && f.is(valued) && i+1 < len(all) {
 			i++
 			f.value = all[i]
 		}

@@ -81,6 +81,7 @@ func (a *analyzer) reads(key string, r reader, args args) {
 	case key == "rg" && !args.has("--files"):
 		filter = ripgrepFilter(args)
 	case key == "git grep":
+		filter.SkipIgnored = !args.has("--untracked")
 	case strings.HasSuffix(key, "grep") && args.has("-r -R -d --recursive --dereference-recursive --directories"):
 		filter = Filter{Include: args.values("--include"), Exclude: args.values("--exclude"), ExcludeDirs: args.values("--exclude-dir")}
 		if filter.Include != nil && args.has("--exclude-from") || !simple(filter.Include) {
@@ -90,8 +91,7 @@ func (a *analyzer) reads(key string, r reader, args args) {
 	default:
 		return
 	}
-	// An option's value may have been taken for the pattern, and that for a file.
-	if a.directories(files) == 0 && !slices.ContainsFunc(files, a.exists) {
+	if !slices.ContainsFunc(files, a.exists) { // those of git grep may be revisions
 		files = []string{"."}
 	}
 	a.filtered(Search, filter, files)
@@ -100,24 +100,37 @@ func (a *analyzer) reads(key string, r reader, args args) {
 // simple reports whether patterns mean the same to a program as to [Filter].
 func simple(patterns []string) bool { return !strings.ContainsAny(strings.Join(patterns, ""), `/{[\`) }
 
-// ripgrepFilter knows that rg passes over hidden files unless they are asked for.
+// alternatives spells out a pattern such as *.{ts,tsx}.
+func alternatives(glob string) []string {
+	prefix, rest, _ := strings.Cut(glob, "{")
+	list, ok := strings.CutSuffix(rest, "}")
+	if !ok {
+		return []string{glob}
+	}
+	return strings.Split(prefix+strings.ReplaceAll(list, ",", "\x00"+prefix), "\x00")
+}
+
+// ripgrepFilter knows that rg passes over hidden and ignored files, unless an
+// option or a glob asks for them.
 func ripgrepFilter(args args) Filter {
-	var filter Filter
+	filter := Filter{SkipIgnored: !args.has("-u --unrestricted") && !strings.Contains(strings.Join(args.all, " "), "--no-ignore")}
+	var include []string
 	for _, glob := range args.values("-g --glob") {
 		if excluded, ok := strings.CutPrefix(glob, "!"); ok {
-			filter.Exclude, filter.ExcludeDirs = append(filter.Exclude, excluded), append(filter.ExcludeDirs, excluded)
+			filter.Exclude = append(filter.Exclude, strings.TrimSuffix(excluded, "/**"))
 		} else {
-			filter.Include = append(filter.Include, glob)
+			include = append(include, alternatives(strings.TrimPrefix(glob, "**/"))...)
 		}
 	}
-	if args.has("--iglob --type-add --glob-case-insensitive --ignore-file") || !simple(filter.Include) {
-		return Filter{}
-	}
-	if filter.Include != nil {
-		return Filter{Include: filter.Include}
+	switch {
+	case args.values("--iglob") != nil || slices.Contains(args.all, "--glob-case-insensitive") || !simple(include):
+		return Filter{SkipIgnored: filter.SkipIgnored, Include: []string{"*"}}
+	case include != nil:
+		// A glob that matches directories too overrides the ignore files for them.
+		return Filter{SkipIgnored: filter.SkipIgnored && !slices.Contains(include, "*"), Include: include}
 	}
 	shellFiles := slices.ContainsFunc(args.values("-t --type"), func(kind string) bool { return listed("sh all", kind) })
-	filter.SkipHidden = !shellFiles && !args.has("-. -u --hidden --unrestricted")
+	filter.ExcludeDirs, filter.SkipHidden = filter.Exclude, !shellFiles && !args.has("-. -u --hidden --unrestricted")
 	return filter
 }
 
@@ -212,7 +225,9 @@ func (a *analyzer) changes(name string, args args) bool {
 			a.Irreversible = "git clean -x"
 		}
 	case name == "git" && len(files) > 0 && files[0] == "config" && !args.has("--get --get-all --get-regexp -l --list"):
-		a.file(Write, ".git/config")
+		if len(files) < 2 || !listed("user.name user.email", files[1]) {
+			a.file(Write, ".git/config")
+		}
 	default:
 		return false
 	}

@@ -44,7 +44,7 @@ func (p Part) Prefix() string {
 		return ""
 	}
 	p.Words = p.Words[:n]
-	if prefix := p.Text(); Known(prefix) {
+	if prefix := p.Text(); Known(prefix) && strings.Count(prefix, " ") == len(p.Variables)+n-1 {
 		return prefix
 	}
 	return ""

@@ -24,9 +24,10 @@ type reader struct {
 
 const (
 	grepValued = `-e -f -m -A -B -C -d -D --regexp --file --max-count --after-context --before-context --context
-		--include --exclude --exclude-dir --directories`
+		--include --exclude --exclude-dir --exclude-from --directories --devices --label --binary-files --group-separator --max-depth --threads`
 	rgValued = `-e -f -m -A -B -C -g -t -T -r -j -M -d -E --regexp --file --max-count --after-context --before-context --context
-		--glob --iglob --type --type-not --replace --max-depth --max-columns --sort --color`
+		--glob --iglob --type --type-not --replace --max-depth --max-columns --sortr --colors --threads --encoding --engine
+		--max-filesize --context-separator --path-separator --field-match-separator --field-context-separator --maxdepth`
 	gitUnsafe = "--output --ext-diff --textconv --filters --show-signature --help --no-index"
 	refFlags  = "-l --list -a --all -r --remotes -v --verbose -n --show-current --contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color"
 	refValued = "--contains --no-contains --merged --no-merged --points-at --sort --format"
@@ -39,15 +40,16 @@ var readers = sync.OnceValue(func() map[string]reader {
 		"which,whereis,type,whoami,id,groups,uname,arch,nproc,uptime,free,printenv":    {text: true, blind: true},
 		"ls,stat,realpath,readlink,df,cd,pushd,popd":                                   {blind: true},
 		"cat,head,tail,tac,nl,cut,paste,join,comm,cmp,rev,fold,column,od,hexdump":      {},
-		"strings,cksum,md5sum,sha1sum,sha256sum,sha512sum,shasum,diff":                 {},
+		"strings,cksum,md5sum,sha1sum,sha256sum,sha512sum,shasum":                      {},
 
 		"wc,du":    {unsafe: "--files0-from"},
+		"diff":     {unsafe: "--from-file --to-file"},
 		"base64":   {unsafe: "-o --output"},
 		"file":     {unsafe: "-C --compile -z -Z --uncompress -p --preserve-date"},
 		"sort":     {unsafe: "-o --output --compress-program --files0-from -T --temporary-directory", valued: "-k -t"},
 		"tree":     {unsafe: "-o -R"},
 		"uniq":     {valued: "-f -s -w", check: operands(1)},
-		"xxd":      {only: "-l -s -c -g -p -u -b -i", valued: "-l -s -c -g", check: operands(1)},
+		"xxd":      {only: "-l -s -c -g -p -u -b -i", valued: "-l -s -c -g", check: dumpsOnly},
 		"test,[":   {unsafe: "-v -R"},
 		"printf":   {text: true, blind: true, check: printsOnly},
 		"date":     {text: true, only: "-u -d -r -R -I --utc --date --iso-8601", valued: "-d -r -I --date", check: formatsOnly},
@@ -56,11 +58,11 @@ var readers = sync.OnceValue(func() map[string]reader {
 		"command":  {text: true, only: "-v -V", check: func(a args) bool { return len(a.all) > 0 && listed("-v -V", a.all[0]) }},
 		"set":      {text: true, only: "-e -u -x -o", check: each("pipefail errexit nounset +e +x")},
 		"read":     {text: true, only: "-r", check: func(a args) bool { return !slices.ContainsFunc(a.operands, not(private)) }},
-		"ps":       {text: true, only: "-e -f -A -a -x -u -w -p -o --sort", valued: "-p -o", check: each("aux ax auxww")},
+		"ps":       {text: true, only: "-e -f -A -p --sort", valued: "-p", check: each("aux ax auxww")},
 		"pgrep":    {text: true, only: "-a -f -l -x"},
 
 		"grep,egrep,fgrep": {script: true, unsafe: "-R -S --dereference-recursive", valued: grepValued},
-		"rg":               {script: true, unsafe: "--pre --hostname-bin -z --search-zip -L --follow", valued: rgValued},
+		"rg":               {script: true, unsafe: "--pre --pre-glob --hostname-bin -z --search-zip -L --follow --ignore-file --type-add --type-clear --dfa-size-limit --regex-size-limit --hyperlink-format", valued: rgValued},
 		"fd,fdfind":        {script: true, unsafe: "-x -X --exec --exec-batch -l --list-details", valued: "-e -t -d -E"},
 		"find":             {check: findsOnly},
 		"jq":               {script: true, unsafe: "-f --from-file"},
@@ -125,6 +127,11 @@ func each(allowed string) func(args) bool {
 	return func(a args) bool {
 		return !slices.ContainsFunc(a.operands, func(operand string) bool { return !listed(allowed, operand) })
 	}
+}
+
+// dumpsOnly knows that xxd takes -ps for one option, and a second file for its output.
+func dumpsOnly(a args) bool {
+	return operands(1)(a) && !slices.ContainsFunc(a.flags, func(f flag) bool { return f.arg != f.name })
 }
 
 func formatsOnly(a args) bool {

@@ -115,7 +115,7 @@ const (
 // A Filter holds the patterns with which a search picks names.
 type Filter struct {
 	Include, Exclude, ExcludeDirs []string
-	SkipHidden                    bool
+	SkipHidden, SkipIgnored       bool
 }
 
 // Skips reports whether the search passes over a file or directory.

@@ -94,6 +94,9 @@ func (a *analyzer) wrapper(name string, part Part, input string) bool {
 	if own := part.Words[:len(part.Words)-len(words)]; !Known(strings.Join(texts(own), "")) {
 		a.doubt(name + " has arguments that are known only when it runs")
 	}
+	if name == "env" && (option(part.Words[1].Text) || len(variables) > 0) {
+		a.assigned["HOME"] = true // as far as a shell that it starts is concerned
+	}
 	if name == "xargs" {
 		words, input = fill(words, placeholder), Unknown
 	}
@@ -144,10 +147,8 @@ func (a *analyzer) shell(name string, part Part, input string) bool {
 	}
 	// Another shell has none of this one's variables.
 	defer func(outer map[string]string) { a.variables = outer }(a.variables)
-	if home, ok := a.variables["HOME"]; ok && !slices.ContainsFunc(a.Parts, func(p Part) bool { return strings.HasPrefix(p.Plain(), "env ") }) {
+	if home, ok := a.variables["HOME"]; ok {
 		a.variables = map[string]string{"HOME": home}
-	} else {
-		a.variables = nil
 	}
 	a.aside(func() { a.script(input, part.Variables, bash) })
 	if name != "bash" { // sh is bash on some systems, and reads some lines otherwise on the rest

@@ -1,6 +1,7 @@
 // Package protect knows which files make code run later, outside any sandbox:
-// git's hooks and configuration, and the settings of hx and other agents. It
-// reads repositories itself and never starts git.
+// git's hooks and configuration, the settings of hx and other agents, and the
+// shell's start-up files when the project is the home directory. It reads
+// repositories itself and never starts git.
 package protect
 
 import (
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"hx/internal/config"
+	"hx/internal/fspath"
 )
 
 // A Path is an absolute path that must not change without the user's consent.
@@ -27,9 +29,13 @@ func Paths(p config.Paths) []Path {
 		l.add(true, dir, ".hx")
 		l.add(false, dir, ".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
 	}
+	xdg := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(p.User, ".config"))
+	l.global = readConfig(p.User, filepath.Join(xdg, "git/config"), filepath.Join(p.User, ".gitconfig"))
+	if fspath.Within(p.Dir, p.User) {
+		l.add(false, "", l.global.files...)
+		l.add(false, p.User, ".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc", ".config/fish/config.fish")
+	}
 	if repo := Repository(p.Root); repo.GitDir != "" {
-		xdg := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(p.User, ".config"))
-		l.global = readConfig(p.User, filepath.Join(xdg, "git/config"), filepath.Join(p.User, ".gitconfig"))
 		l.repository(repo, p.Root)
 	}
 	return l.paths

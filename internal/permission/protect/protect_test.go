@@ -45,6 +45,7 @@ func TestPaths(t *testing.T) {
 			"app/.husky", "app/.githooks", "app/shared.gitconfig", "app/check.sh", "app/vendor/lib/.git",
 			"app/.git/modules/vendor/lib/config", "app/.git/modules/vendor/lib/hooks", "app/.git/worktrees/linked/commondir",
 		},
+		"":       {".bashrc", ".gitconfig"},
 		"linked": {"linked/.git", "linked/.husky", "app/.git/config", "app/.git/hooks", "app/.git/worktrees/linked/config.worktree"},
 	} {
 		root := filepath.Join(dir, project)

@@ -1,0 +1,85 @@
+package permission
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"hx/internal/fspath"
+	"hx/internal/permission/cmdline"
+	"hx/internal/tool"
+	"hx/internal/walk"
+)
+
+const insteadOfSearch = "; leave it out, or use Grep, which does"
+
+// search looks for anything hidden that a recursive search would open. That
+// takes a walk, but one that is quicker than the search itself. Its errors do not
+// matter: what it cannot list, the search cannot either.
+func (c *command) search(root string, filter cmdline.Filter) {
+	for _, closed := range c.places().closed {
+		rest, below := strings.CutPrefix(strings.ToLower(closed), strings.TrimSuffix(strings.ToLower(root), "/")+"/")
+		if first, _, _ := strings.Cut(rest, "/"); below && !filter.Skips(first, true) && exists(closed) {
+			c.refuse("it would search %s, which is closed%s", closed, insteadOfSearch)
+			return
+		}
+	}
+	reading := func(r Rule) bool { return r.tool == "Read" && r.path != nil }
+	ruled := c.deny.find(reading) != nil || c.ask.find(reading) != nil
+	if !ruled && (c.mode == tool.ModeBypass || filter.SkipHidden) {
+		return
+	}
+
+	var mu sync.Mutex
+	visit := func(path string, entry fs.DirEntry) error {
+		if entry.IsDir() || filter.Skips(entry.Name(), false) {
+			return nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		return c.searched(path, ruled)
+	}
+	enter := func(path string) bool { return !filter.Skips(filepath.Base(path), true) }
+	// Outside a repository, ignore files may not count.
+	if top := c.cfg.Paths.Root; filter.SkipIgnored && fspath.Within(top, root) && exists(filepath.Join(top, ".git")) {
+		options := walk.Options{Enter: enter}
+		if filter.Include != nil { // a file that is asked for counts even if it is ignored
+			options.Ignored = func(path string, entry fs.DirEntry) { _ = visit(path, entry) }
+		}
+		_ = walk.Files(context.Background(), root, options, visit)
+		return
+	}
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || path == root:
+			return nil
+		case entry.IsDir() && (!enter(path) || entry.Name() == ".git" && !ruled):
+			return fs.SkipDir
+		}
+		return visit(path, entry)
+	})
+}
+
+// searched judges one file of a search, and returns [fs.SkipAll] when no other can matter.
+func (c *command) searched(path string, ruled bool) error {
+	const maxFiles = 500_000
+	if c.walked++; c.walked > maxFiles {
+		c.insist("it searches too many files to rule out a secret among them")
+		return fs.SkipAll
+	}
+	if rule := c.deny.restrictsPath("Read", path); rule != nil {
+		c.refuse("it would search %s, which the rule %s denies%s", c.show(path), rule, insteadOfSearch)
+		return fs.SkipAll
+	}
+	if rule := c.ask.restrictsPath("Read", path); rule != nil {
+		c.insist("it would search %s, which the rule %s asks about", c.show(path), rule)
+	}
+	if c.secret(c.mode, path) {
+		if c.exposes = path; !ruled {
+			return fs.SkipAll
+		}
+	}
+	return nil
+}

@@ -51,6 +51,8 @@ type Options struct {
 	// NewKit makes the tools of a subagent.
 	NewKit  func() Kit
 	TempDir string
+	// Wrote is told of the files that an allowed call has written.
+	Wrote func(paths []string)
 
 	Model, Effort string
 	Mode          tool.Mode

@@ -160,6 +160,9 @@ func (a *Agent) execute(ctx context.Context, p *pass) (err error) {
 	p.ran = true
 	p.result, err = guarded(ctx, p.call)
 	p.took = time.Since(start)
+	if err == nil && a.opts.Wrote != nil {
+		a.opts.Wrote(p.call.Effects.Writes)
+	}
 	if err == nil && p.Name == "Skill" {
 		a.loadSkill(p.call.Effects.Subject)
 	}

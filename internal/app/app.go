@@ -139,7 +139,7 @@ func (a *App) assemble(ctx context.Context, opts Options, stored *session.Meta) 
 	a.Hooks = hook.New(cfg)
 	a.Sandbox = sandbox.New(cfg, sandbox.Options{
 		TempDir: a.tempDir, Open: readable, DeniedReads: a.Policy.DeniedReads(),
-		Ask: a.frontend.Ask, Notify: a.notify,
+		Ask: a.askForSandbox, Notify: a.notify,
 	})
 	a.Tracker = checkpoint.New(checkpoint.Options{
 		Paths: cfg.Paths, Also: a.inherited("checkpoints"), Warn: a.warn,
@@ -176,7 +176,7 @@ func (a *App) agentOptions(opts Options, stored *session.Meta) agent.Options {
 	cfg := a.Config
 	start := agent.Options{
 		Config: cfg, Models: opts.Models, Policy: a.Policy, Hooks: a.Hooks, Library: a.Library,
-		Tracker: a.Tracker, Prompt: a.Prompt, TempDir: a.tempDir,
+		Tracker: a.Tracker, Prompt: a.Prompt, TempDir: a.tempDir, Wrote: a.Sandbox.Approved,
 		Model: cfg.Models.Model, Effort: cfg.Models.ReasoningEffort, Mode: cfg.Permissions.Mode,
 		MaxTurns: opts.MaxTurns, Source: "startup",
 	}
@@ -201,6 +201,11 @@ func (a *App) agentOptions(opts Options, stored *session.Meta) agent.Options {
 		start.Mode = tool.ModePlan
 	}
 	return start
+}
+
+func (a *App) askForSandbox(ctx context.Context, approval event.Approval) event.Answer {
+	a.Alert("permission_prompt", "hx needs your permission: "+approval.Reason)
+	return a.frontend.Ask(ctx, approval)
 }
 
 func (a *App) notify(n event.Notice) { a.frontend.Emit(n) }

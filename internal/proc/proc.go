@@ -36,11 +36,10 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	}
 	cmd.SysProcAttr.Setsid = true
 	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, outputDelay)
-	if err := cmd.Start(); err != nil {
+	p := &Process{cmd: cmd, done: make(chan struct{})}
+	if err := sessions.start(p); err != nil {
 		return nil, err
 	}
-	p := &Process{cmd: cmd, done: make(chan struct{})}
-	sessions.add(p)
 	go func() {
 		defer close(p.done)
 		if p.err = cmd.Wait(); errors.Is(p.err, exec.ErrWaitDelay) {

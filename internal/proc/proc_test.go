@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,6 +85,19 @@ func TestRun(t *testing.T) {
 	cancel()
 	if err := Run(ctx, exec.Command("sleep", "600")); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
+	}
+}
+
+func TestTheWatchdogFindsAProgramThatWasNotYetListed(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs /proc")
+	}
+	p, out := start(t, exec.Command("sh", "-c", "sleep 600 & echo up; wait"))
+	watchdog := exec.Command("sh", "-c", "exec 3<<END\n\n\n"+p.cmd.Env[len(p.cmd.Env)-1]+"\nEND\n"+watchdogScript)
+	_ = watchdog.Run() // its status means nothing
+	if _, err := io.ReadAll(out); err != nil || p.ExitCode() != 143 {
+		t.Fatalf("status %d, %v", p.ExitCode(), err)
 	}
 }
 

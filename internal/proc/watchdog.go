@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"crypto/rand"
 	_ "embed"
 	"maps"
 	"os"
@@ -61,18 +62,27 @@ func (r *registry) watch() error {
 	return cmd.Process.Release()
 }
 
-func (r *registry) add(p *Process) {
+// start starts a program and lists it. The program may be far along before hx
+// learns its id, so until then a mark in its environment stands for it.
+func (r *registry) start(p *Process) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	mark := "HX_START=" + rand.Text()
+	p.cmd.Env = append(p.cmd.Environ(), mark)
+	r.publish(mark)
+	defer r.publish("")
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
 	r.running[p] = true
-	r.publish()
+	return nil
 }
 
 func (r *registry) exited(p *Process) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running[p] = false
-	r.publish()
+	r.publish("")
 	if !r.sweeping {
 		r.sweeping = true
 		time.AfterFunc(sweepDelay, r.sweep)
@@ -86,7 +96,7 @@ func (r *registry) sweep() {
 	live := liveSessions()
 	maps.DeleteFunc(r.running, func(p *Process, running bool) bool { return !running && !live[p.cmd.Process.Pid] })
 	r.sweeping = false
-	r.publish()
+	r.publish("")
 }
 
 func (r *registry) holds(p *Process) bool {
@@ -97,7 +107,7 @@ func (r *registry) holds(p *Process) bool {
 }
 
 // publish overwrites the list. What a longer one left behind is never read.
-func (r *registry) publish() {
+func (r *registry) publish(mark string) {
 	var list []byte
 	for _, want := range []bool{true, false} {
 		for p, running := range r.running {
@@ -107,5 +117,5 @@ func (r *registry) publish() {
 		}
 		list = append(list, '\n')
 	}
-	_, _ = r.list.WriteAt(list, 0) // a full disk must not stop commands
+	_, _ = r.list.WriteAt(append(list, mark+"\n"...), 0) // a full disk must not stop commands
 }

@@ -57,6 +57,15 @@ func TestCredentials(t *testing.T) {
 	})
 }
 
+func TestAnUnusedSessionLeavesNoDirectory(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, backends()[0])
+	f.opts.Open = []string{f.cfg.Paths.Sessions() + "/unused/outputs"}
+	f.sandbox()
+	f.stop()
+	f.host("test ! -e ~/.hx/sessions/unused")
+}
+
 func TestProjectIsTheHomeDirectory(t *testing.T) {
 	eachBackend(t, func(t *testing.T, f *fixture) {
 		testenv.WriteFiles(t, f.home, map[string]string{".config/gh/hosts.yml": secret, ".hx/auth.json": secret})

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 
 	"hx/internal/config"
 	"hx/internal/fspath"
@@ -80,6 +81,7 @@ type policy struct {
 	denied *denied
 	// state is the project's directory for private caches and the like.
 	state string
+	made  []string // each directory before its parent
 }
 
 func newPolicy(cfg *config.Config, opts Options) *policy {
@@ -89,6 +91,12 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 		state: fspath.Resolve(filepath.Join(cfg.Paths.Project(), "sandbox")),
 	}
 	open := slices.DeleteFunc(slices.Clone(opts.Open), func(dir string) bool { return !fspath.Within(cfg.Paths.Home, dir) })
+	// A directory must exist to be opened, even if it is filled only later.
+	for _, dir := range open {
+		for ; (tracer{}).trace(dir).info == nil && dir != cfg.Paths.Home && dir != cfg.Paths.Sessions(); dir = filepath.Dir(dir) {
+			p.made = append(p.made, dir)
+		}
+	}
 	for _, dir := range append(open, p.cacheDir()) {
 		_ = os.MkdirAll(dir, 0o700) // what cannot be made is left out below
 	}
@@ -133,6 +141,13 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 	p.others = slices.Concat(cfg.Permissions.Writable, clonesIn(cfg.Paths))
 	p.denied = newDenied(opts.DeniedReads, p.project)
 	return p
+}
+
+func (p *policy) close() {
+	p.denied.close()
+	for _, dir := range p.made {
+		_ = syscall.Rmdir(dir) // only if nothing has come into it
+	}
 }
 
 func (p *policy) cacheDir() string { return filepath.Join(p.state, "cache") }

@@ -315,7 +315,7 @@ func (s *Sandbox) Close() {
 	wg.Wait()
 	if s.policy != nil {
 		s.proxy.Close()
-		s.policy.denied.close()
+		s.policy.close()
 	}
 	if s.watch != nil {
 		s.watch.last()

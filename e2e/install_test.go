@@ -182,3 +182,19 @@ func hostGoCache(t *testing.T) string {
 	}
 	return "GOCACHE=" + strings.TrimSpace(string(cache))
 }
+
+func TestDoctor(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	out := w.run("doctor")
+	wantContains(t, out.stdout, "✓ Settings", "OpenRouter, from HX_OPENROUTER_API_KEY", "Sandbox", "Symbols", "Diagnostics")
+	wantLacks(t, out.stdout, testKey)
+
+	w.env = append(w.env, "HX_OPENROUTER_API_KEY=")
+	w.settings(`{"them": "dark", "theme": "absent", "bash": {"shell": "nosh"}, "lsp": {"zig": {"command": "nols", "extensions": [".zig"]}}}`)
+	out = w.run("doctor").exits(1)
+	wantContains(t, out.stdout, "! Settings", "✗ Model", "hx auth", "set bash.shell", "absent", "lsp.zig.command")
+
+	w.settings("{")
+	wantContains(t, w.run("doctor").exits(2).stdout, "✗ Settings", "settings.json:1:")
+}

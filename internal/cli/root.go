@@ -76,6 +76,7 @@ func newRoot(env *environment) *cobra.Command {
 		newChangelog(),
 		newDemo(),
 		newDocs(),
+		newDoctor(env),
 		newMCP(env),
 		newPrompt(env),
 		newResume(env),

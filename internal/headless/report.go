@@ -1,11 +1,11 @@
 package headless
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
+
+	"github.com/google/uuid"
 
 	"hx/internal/agent"
 	"hx/internal/app"
@@ -195,10 +195,7 @@ func subtype(err error) string {
 }
 
 func (r *report) header(kind, subtype string) header {
-	var b [16]byte
-	rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	h := header{Type: kind, Subtype: subtype, UUID: fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])}
+	h := header{Type: kind, Subtype: subtype, UUID: uuid.NewString()}
 	if r.app != nil {
 		h.SessionID = r.app.Session.ID()
 	}

@@ -88,14 +88,9 @@ func (l *activity) bill(requests []session.Request, status event.Status) {
 		return
 	}
 	u := total(requests)
-	cost := text.USD(u.Cost)
-	switch {
-	case status.Model.Subscription && u.Cost == 0:
+	cost := text.Spend(u.Cost, u.Unpriced)
+	if status.Model.Subscription && u.Cost == 0 {
 		cost = "paid by your plan"
-	case u.Unpriced && u.Cost == 0:
-		cost = "cost unknown"
-	case u.Unpriced:
-		cost = "at least " + cost
 	}
 	if status.Total.Cost > u.Cost*1.0001 {
 		cost += fmt.Sprintf(" (%s in this session)", text.USD(status.Total.Cost))

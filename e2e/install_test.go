@@ -196,5 +196,5 @@ func TestDoctor(t *testing.T) {
 	wantContains(t, out.stdout, "! Settings", "✗ Model", "hx auth", "set bash.shell", "absent", "lsp.zig.command")
 
 	w.settings("{")
-	wantContains(t, w.run("doctor").exits(2).stdout, "✗ Settings", "settings.json:1:")
+	wantContains(t, w.run("doctor").exits(2).stdout, "✗ Settings", "settings.json:", "not valid JSON")
 }

@@ -35,14 +35,16 @@ func describeMiss(m *session.Miss) string {
 // A sum is the total of some requests.
 type sum struct {
 	llm.Usage
-	requests, misses int
-	saved            float64
+	requests, turns, misses int
+	saved                   float64
 }
 
 func sumOf(requests []session.Request) sum {
 	s := sum{requests: len(requests)}
 	for _, r := range requests {
-		s.Add(r.Usage)
+		if s.Add(r.Usage); r.Purpose == session.ForTurn {
+			s.turns++
+		}
 		if s.saved += r.Saved; r.Miss != nil {
 			s.misses++
 		}
@@ -57,7 +59,7 @@ func (p page) totals(requests []session.Request) {
 	for _, figure := range [][2]string{
 		{"Cost", cost(s.Usage)}, {"Requests", fmt.Sprint(s.requests)},
 		{"Tokens in", text.Tokens(s.Prompt())}, {"Tokens out", text.Tokens(s.Output)},
-		{"From the cache", cached(s.Usage)}, {"The cache saved", saved}, {"Cache misses", fmt.Sprint(s.misses)},
+		{"Cache hits", cached(s.Usage)}, {"Cache saved", saved}, {"Cache misses", fmt.Sprint(s.misses)},
 	} {
 		p.add(`<div><dt>%s</dt><dd>%s</dd></div>`, figure[0], figure[1])
 	}
@@ -92,7 +94,11 @@ func (p page) charts(requests []session.Request) {
 		p.raw(`<figcaption><b>Cost</b></figcaption>`)
 		p.chart("low", sums, text.USD, func(s sum) []segment { return []segment{{"cost", s.Cost}} })
 	}
-	p.add(`<p class="axis"><span>1</span><span>%s</span></p></figure>`, len(requests))
+	pale := ""
+	if slices.ContainsFunc(sums, func(s sum) bool { return s.turns == 0 }) {
+		pale = "Pale bars are subagents, titles, summaries and retries."
+	}
+	p.add(`<p class="axis"><span>1</span><span>%s</span><span>%s</span></p></figure>`, pale, len(requests))
 }
 
 // chart draws a bar for each sum, which links to the first of its requests.
@@ -108,14 +114,16 @@ func (p page) chart(class string, sums []sum, label func(float64) string, segmen
 	p.add(`<div class="chart %s"><p><span>%s</span><span>0</span></p><div>`, class, label(top))
 	first := 1
 	for _, s := range sums {
-		name, missed := fmt.Sprint("Request ", first), ""
+		name, look := fmt.Sprint("Request ", first), ""
 		if s.requests > 1 {
 			name = fmt.Sprintf("Requests %d to %d", first, first+s.requests-1)
 		}
 		if s.misses > 0 {
-			missed = "has-miss"
+			look = "has-miss"
+		} else if s.turns == 0 {
+			look = "side"
 		}
-		p.add(`<a href="#r%s" class="%s" title="%s: %s in, %s cached, %s">`, first, missed, name, text.Tokens(s.Prompt()), cached(s.Usage), cost(s.Usage))
+		p.add(`<a href="#r%s" class="%s" title="%s: %s in, %s cached, %s">`, first, look, name, text.Tokens(s.Prompt()), cached(s.Usage), cost(s.Usage))
 		for _, part := range segments(s) {
 			if part.value > 0 {
 				p.add(`<i class="%s" style="height:%s%"></i>`, part.class, fmt.Sprintf("%.2f", 100*part.value/float64(s.requests)/top))

@@ -1,6 +1,7 @@
 package editor
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,11 @@ import (
 	"hx/internal/tui/styled"
 	"hx/internal/tui/theme"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
+	m.Run()
+}
 
 // at returns an editor whose caret is at the bar.
 func at(s string) *Editor {

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"flag"
 	"fmt"
 	"runtime"
 	"slices"
@@ -15,6 +16,11 @@ import (
 	"hx/internal/tui/styled"
 	"hx/internal/tui/theme"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
+	m.Run()
+}
 
 func TestRender(t *testing.T) {
 	const bar = "───────────────────────"
@@ -48,6 +54,7 @@ func TestRender(t *testing.T) {
 			"╭───┬──────────────────╮\n│ a │ b                │\n├───┼──────────────────┤\n" +
 				"│ c │ one two three    │\n│   │ four five        │\n╰───┴──────────────────╯",
 		},
+		"no columns": {"|\n|\n|a", "|\n|\n|a"},
 		"table as records": {
 			"a|b|c\n-|-|-\nfirst cell|second cell|x|y|z|too many",
 			"a: first cell\nb: second cell\nc: x|y|z|too many",
@@ -109,8 +116,11 @@ func TestStreamingAgreesWithOneShot(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 10, 60).Draw(t, "source"), "")
 		checkStream(t, source, rapid.IntRange(1, 50).Draw(t, "width"), func() int { return rapid.IntRange(1, 9).Draw(t, "delta") })
+		if shown := strings.Join(Render(&plain, source, 500), "\n"); strings.Count(shown, "word") != strings.Count(source, "word") {
+			t.Fatalf("text was lost:\n%s", shown)
+		}
 	})
-	for _, long := range []string{strings.Repeat("a word ", 4000), strings.Repeat("日", 9000)} {
+	for _, long := range []string{strings.Repeat("a word ", 4000), strings.Repeat("日", 9000), strings.Repeat("<a>"+strings.Repeat(" ", 999), 20)} {
 		checkStream(t, long, 80, func() int { return 1999 })
 		if got := strings.Join(Render(&plain, long, 80), ""); strings.ReplaceAll(got, " ", "") != strings.ReplaceAll(long, " ", "") {
 			t.Error("breaking a long line changed its text")

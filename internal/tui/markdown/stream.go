@@ -125,7 +125,9 @@ func (s *Stream) Open() []Block {
 // line takes one line.
 func (s *Stream) line(line string) {
 	if s.broken && s.fence.marks == "" {
-		s.prose(line)
+		if line = strings.TrimSpace(line); line != "" {
+			s.prose(line)
+		}
 		return
 	}
 	rest, matched := s.continues(line)

@@ -43,7 +43,7 @@ func newTable(header, underline string) *table {
 		t.columns = append(t.columns, c)
 	}
 	cells := splitRow(header)
-	if len(cells) != len(t.columns) {
+	if len(cells) != len(t.columns) || len(cells) == 0 {
 		return nil
 	}
 	t.add(cells)

@@ -65,7 +65,7 @@ func regionsOf(th *theme.Theme, b agent.Breakdown, window int) []region {
 	// Shapes differ as well as colours, for terminals and readers without colour.
 	looks := []region{
 		{glyph: "■", style: th.Accent}, {glyph: "◆", style: th.Info}, {glyph: "●", style: th.Success},
-		{glyph: "▲", style: th.Warning}, {glyph: "▼", style: th.Syntax.Type}, {glyph: "◼", style: th.Shell},
+		{glyph: "▲", style: th.Warning}, {glyph: "▼", style: th.Syntax.Type}, {glyph: "★", style: th.Shell},
 		{glyph: "◈", style: th.Error},
 	}
 	var regions []region

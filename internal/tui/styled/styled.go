@@ -38,12 +38,21 @@ func Cluster(s string) (cluster string, cells int) {
 
 // Width returns the cells that a row takes.
 func Width(row string) int {
+	// Most rows are ASCII, in which there is no need to look for clusters.
+	cells, inStyle := 0, false
 	for i := range len(row) {
-		if row[i] < ' ' || row[i] > '~' {
+		switch c := row[i]; {
+		case inStyle:
+			inStyle = c != 'm'
+		case c == '\x1b' && strings.HasPrefix(row[i+1:], "["):
+			inStyle = true
+		case c < ' ' || c > '~':
 			return ansi.StringWidth(row)
+		default:
+			cells++
 		}
 	}
-	return len(row)
+	return cells
 }
 
 // Clip cuts a row to width, and marks the cut with an ellipsis.

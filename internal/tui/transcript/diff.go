@@ -15,8 +15,12 @@ import (
 	"hx/internal/tui/theme"
 )
 
-// maxMarked is the longest line in which changed words are looked for.
-const maxMarked = 1000
+// Changed words are looked for in lines up to maxMarked bytes long, among the
+// first markedLines of a hunk.
+const (
+	maxMarked   = 1000
+	markedLines = 2000
+)
 
 // Diff draws the whole of a change, with the words that changed marked.
 func Diff(th *theme.Theme, f *diff.File, width int) []string {
@@ -51,7 +55,7 @@ func (v view) diff(f *diff.File, limit int) []string {
 	}
 	p := diffPainter{view: v, language: syntax.Lookup(f.Path), digits: len(strconv.Itoa(max(last.Old, last.New) + len(last.Lines)))}
 	if v.expanded {
-		limit = math.MaxInt32 / 2
+		limit = math.MaxInt
 	}
 	var rows []string
 	for n, hunk := range f.Hunks {
@@ -59,7 +63,7 @@ func (v view) diff(f *diff.File, limit int) []string {
 			rows = append(rows, v.th.Diff.Hunk.Render(strings.Repeat(" ", p.digits-1)+"⋮"))
 		}
 		p.old, p.new = side{number: hunk.Old}, side{number: hunk.New}
-		edges := markWords(hunk.Lines[:min(len(hunk.Lines), 2*limit)])
+		edges := markWords(hunk.Lines[:min(len(hunk.Lines), markedLines)])
 		for i, line := range hunk.Lines {
 			room := limit - len(rows)
 			if room <= 0 {
@@ -79,11 +83,11 @@ func (v view) diff(f *diff.File, limit int) []string {
 	return rows
 }
 
-// markWords returns the edges of the changed words in each line. A removed line
+// markWords returns the edges of the changed words, by line. A removed line
 // is compared with the next few added ones, until one is like it.
-func markWords(lines []string) [][]int {
+func markWords(lines []string) map[int][]int {
 	const lookahead = 4
-	edges := make([][]int, len(lines))
+	edges := map[int][]int{}
 	run := func(from int, sign string) int {
 		for from < len(lines) && strings.HasPrefix(lines[from], sign) {
 			from++
@@ -210,6 +214,9 @@ func words(s string) (parts []string) {
 
 // mark lays a style over the text between each pair of edges.
 func mark(spans []styled.Span, edges []int, style theme.Style) []styled.Span {
+	if edges == nil {
+		return spans
+	}
 	var marked []styled.Span
 	at, over := 0, [2]theme.Style{"", style}
 	for _, span := range spans {

@@ -67,7 +67,7 @@ func thinkingBlock(thought string) block {
 			limit = v.last
 		}
 		// The window moves in steps, so that rows seldom wrap anew.
-		window := max(4*limit*v.width, 1)
+		window := max(2*limit*v.width, 1)
 		recent := text.Tail(thought, window+len(thought)%window)
 		rows := styled.Wrap(v.width-2, styled.S(v.th.Thinking, unmarked(recent)))
 		return styled.Indent(rows[max(len(rows)-limit, 0):], v.th.Dim.Render("∴ "), "  ")

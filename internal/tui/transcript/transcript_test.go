@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"flag"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,6 +20,11 @@ import (
 	"hx/internal/tui/styled"
 	"hx/internal/tui/theme"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
+	m.Run()
+}
 
 var replied = event.Reply{Stop: llm.StopEnd}
 

@@ -88,6 +88,10 @@ func (r *Request) Results() []Result {
 // Extends returns nil if r is prev, byte for byte, plus zero or more messages.
 // Cache markers may have moved.
 func (r *Request) Extends(prev *Request) error {
+	// A request that another server has made has its cache key for a body.
+	if prev.prefix == nil && !bytes.HasPrefix(r.Body, prev.Body) {
+		return errors.New("the request does not start with the one before")
+	}
 	for i, old := range prev.prefix {
 		if i >= len(r.prefix) {
 			return fmt.Errorf("the history lost its last %d entries", len(prev.prefix)-i)

@@ -78,6 +78,7 @@ func newRoot(env *environment) *cobra.Command {
 		newDocs(),
 		newDoctor(env),
 		newMCP(env),
+		newModels(env),
 		newPrompt(env),
 		newResume(env),
 		newRewind(env),

@@ -206,21 +206,12 @@ func conformErrors(t *testing.T, route testRoute) {
 
 func conformBroken(t *testing.T, route testRoute) {
 	for _, broken := range []fake.Reply{{Cut: true}, {Error: "overloaded"}} {
-		// Before any text, the request is made again. The wait is not sat out here.
 		broken.Calls = []fake.Call{bash("{}")}
-		tr := route.start(t, func(*fake.Request) fake.Reply { return broken })
-		ctx, cancel := context.WithCancel(t.Context())
-		retries := 0
-		_, _ = tr.provider.Stream(ctx, &tr.request, func(d llm.Delta) { // it ends as cancelled
-			if _, ok := d.(llm.Retry); ok {
-				retries++
-				cancel()
-			}
-		})
-		cancel()
-		equal(t, retries, 1)
+		tr := route.start(t, fake.Sequence(broken))
+		tr.once()
+		equal(t, len(deltasOf[llm.Retry](tr.deltas)), 1)
 
-		broken := broken
+		// Once text has been shown, a retry would repeat it.
 		broken.Text = "Half of"
 		tr = route.start(t, fake.Sequence(broken))
 		reply, err := tr.stream()

@@ -58,7 +58,7 @@ func (c *conversation) Stream(ctx context.Context, req *llm.Request, emit func(l
 	for attempt := 1; ; attempt++ {
 		model := c.describe()
 		sent, estimate := c.prepare(req, model, affordable)
-		reply, err := c.attempt(ctx, sent, estimate+c.drift, emit)
+		reply, err := c.attempt(ctx, sent, estimate, emit)
 		if reply != nil {
 			c.reached = true
 			c.history.adopt(reply, model.ID, err != nil)
@@ -118,20 +118,23 @@ func (c *conversation) prepare(req *llm.Request, model entry, affordable int) (*
 		sent.MaxTokens = min(cmp.Or(model.MaxOutput, usualOutput), mostOutput)
 	}
 	// Some servers refuse a limit that does not fit the window beside the prompt.
-	room := model.Window - max(estimate+c.drift, estimate) - model.Window/32
+	room := model.Window - c.atMost(estimate) - model.Window/32
 	sent.MaxTokens = min(sent.MaxTokens, cmp.Or(model.MaxOutput, sent.MaxTokens), max(room, leastOutput))
 	return &sent, estimate
 }
 
+// atMost corrects an estimate where it must not be too low.
+func (c *conversation) atMost(estimate int) int { return estimate + max(c.drift, 0) }
+
 // attempt streams once, and gives up if the server falls silent.
-func (c *conversation) attempt(parent context.Context, req *llm.Request, tokens int, emit func(llm.Delta)) (*llm.Reply, error) {
+func (c *conversation) attempt(parent context.Context, req *llm.Request, estimate int, emit func(llm.Delta)) (*llm.Reply, error) {
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
 	silence := time.AfterFunc(c.idle, cancel)
 	defer silence.Stop()
 
 	var reply *llm.Reply
-	err := c.admit(ctx, tokens)
+	err := c.admit(ctx, c.atMost(estimate))
 	if err == nil {
 		reply, err = c.wire.Stream(ctx, req, func(delta llm.Delta) {
 			silence.Stop() // a slow front end is not the server's silence

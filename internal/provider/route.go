@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -92,8 +93,9 @@ func (r *Router) routeOf(id string) *route {
 	return r.builtIn()[name]()
 }
 
-// readyRoutes returns the routes that the user has set up.
-func (r *Router) readyRoutes() []*route {
+// wantedRoutes returns the routes that the user has set up and that are ready,
+// and what is wrong with the others that they have set up.
+func (r *Router) wantedRoutes() ([]*route, error) {
 	names := []string{auth.Codex, auth.Devin, auth.Anthropic, auth.OpenAI}
 	// Ollama needs no credential, so only the user's naming it shows that it is wanted.
 	chosen := []string{r.cfg.Models.Model, r.cfg.Models.SubagentModel, r.cfg.Models.TitleModel}
@@ -107,11 +109,23 @@ func (r *Router) readyRoutes() []*route {
 	slices.Sort(names)
 
 	var routes []*route
-	for _, name := range slices.Compact(names) {
-		routes = append(routes, r.routeOf(name+"/"))
+	var problems []error
+	for _, name := range append(slices.Compact(names), "") {
+		route := r.routeOf(name + "/")
+		err := route.check()
+		if _, unwanted := errors.AsType[missingKey](err); err == nil {
+			routes = append(routes, route)
+		} else if !unwanted && !slices.ContainsFunc(problems, func(p error) bool { return p.Error() == err.Error() }) {
+			problems = append(problems, err) // a damaged auth.json fails them all alike
+		}
 	}
-	return slices.DeleteFunc(append(routes, r.openRouter()), func(route *route) bool { return route.check() != nil })
+	return routes, errors.Join(problems...)
 }
+
+// A missingKey is the error of a service that the user has not signed in to.
+type missingKey struct{ error }
+
+func (m missingKey) Unwrap() error { return m.error }
 
 // keyed returns the endpoint of a service whose key is in the store, and the
 // start of its route. The variable overrides the base URL.
@@ -121,7 +135,7 @@ func (r *Router) keyed(name, variable, base string, header func(key string) http
 	endpoint.Credential = func(context.Context, string) (wire.Credential, error) {
 		key, err := r.keys.Key(name)
 		if err == nil && key.Value == "" {
-			err = &llm.Error{Kind: llm.Auth, Message: fmt.Sprintf("hx has no credential for %s: %s", service.Title, service.Fix())}
+			err = missingKey{&llm.Error{Kind: llm.Auth, Message: fmt.Sprintf("hx has no credential for %s: %s", service.Title, service.Fix())}}
 		}
 		fix := "the key is from " + key.Source + ": correct it there"
 		if key.Saved() {

@@ -95,7 +95,7 @@ func (r *Router) Model(ctx context.Context, id string) (llm.Model, error) {
 }
 
 func (r *Router) describe(ctx context.Context, route *route, id string) entry {
-	if e := r.recall(route, id); !route.local || e.probed {
+	if e := r.recall(route, id); !route.local || e.probed || id == route.prefix {
 		return e
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -106,13 +106,21 @@ func (r *Router) describe(ctx context.Context, route *route, id string) entry {
 // probe asks the user's own server about one model. A server that does not
 // answer is left for the request itself to report.
 func (r *Router) probe(ctx context.Context, route *route, id string) entry {
-	if found, err := route.list(ctx, strings.TrimPrefix(id, route.prefix)); err == nil {
-		found[0].probed = true
-		r.mu.Lock()
-		r.known[id] = found[0]
-		r.mu.Unlock()
+	e := r.recall(route, id)
+	found, err := route.list(ctx, route.name(e))
+	if err == nil {
+		e = found[0]
 	}
-	return r.recall(route, id)
+	// One that is still starting is asked again, but one that is slow is not.
+	e.probed = !llm.IsKind(err, llm.Transient) && !errors.Is(err, context.Canceled)
+	r.remember(e)
+	return route.configured(e)
+}
+
+func (r *Router) remember(e entry) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.known[e.ID] = e
 }
 
 // recall describes a model without the network.
@@ -147,7 +155,7 @@ func (r *Router) priced(cached snapshot, route *route, e entry) entry {
 	if route.twin == nil {
 		return e
 	}
-	twin, ok := cached.find(r.openRouter(), route.twin(strings.TrimPrefix(e.ID, route.prefix)))
+	twin, ok := cached.find(r.openRouter(), route.twin(route.name(e)))
 	if ok && twin.Price != nil {
 		e.Price, e.Tiers = twin.Price, twin.Tiers
 	}
@@ -164,7 +172,8 @@ func (r *Router) priced(cached snapshot, route *route, e entry) entry {
 // that are not cached, or with refresh all of them. An error names the routes
 // that failed, and comes with the models that are known all the same.
 func (r *Router) Models(ctx context.Context, refresh bool) ([]llm.Model, error) {
-	routes, cached := r.readyRoutes(), r.cache.read()
+	routes, unusable := r.wantedRoutes()
+	cached := r.cache.read()
 	fetched, err := r.fetch(ctx, slices.DeleteFunc(slices.Clone(routes), func(route *route) bool {
 		return !refresh && !route.local && cached.has(route)
 	}))
@@ -190,14 +199,15 @@ func (r *Router) Models(ctx context.Context, refresh bool) ([]llm.Model, error) 
 			}
 		}
 	}
-	return models, err
+	return models, errors.Join(unusable, err)
 }
 
 // RefreshIfStale fetches each ready route's list if it is a day old. After a
 // failure the old list stays in use.
 func (r *Router) RefreshIfStale(ctx context.Context) {
+	routes, _ := r.wantedRoutes() // no one has asked, so no one is told
 	cached := r.cache.read()
-	_, _ = r.fetch(ctx, slices.DeleteFunc(r.readyRoutes(), func(route *route) bool { // no one has asked, so no one is told
+	_, _ = r.fetch(ctx, slices.DeleteFunc(routes, func(route *route) bool {
 		return route.local || cached.fresh(route)
 	}))
 }
@@ -210,6 +220,7 @@ func (r *Router) fetch(ctx context.Context, routes []*route) (map[*route][]entry
 	for i, route := range routes {
 		wg.Go(func() {
 			lists[i], errs[i] = route.list(ctx, "")
+			lists[i] = slices.DeleteFunc(lists[i], func(e entry) bool { return route.name(e) == "" })
 			switch {
 			case errors.Is(errs[i], context.DeadlineExceeded):
 				errs[i] = fmt.Errorf("%s: its list of models did not come in time", route.title)

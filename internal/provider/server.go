@@ -180,10 +180,8 @@ func (r *Router) admit(ctx context.Context, route *route, id string, tokens int)
 			return err
 		}
 		e = r.probe(ctx, route, id)
-		e.loaded = true // or never will be, like a model in the cloud
-		r.mu.Lock()
-		r.known[id] = e
-		r.mu.Unlock()
+		e.loaded = e.loaded || err == nil // a model in the cloud is never listed as loaded
+		r.remember(e)
 	}
 	if tokens < e.Window {
 		return nil

@@ -1,9 +1,11 @@
 package provider
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -87,29 +89,34 @@ type trial struct {
 	deltas   []llm.Delta
 }
 
+func routeNamed(name string) testRoute {
+	routes := testRoutes()
+	return routes[slices.IndexFunc(routes, func(route testRoute) bool { return route.name == name })]
+}
+
 func startTrial(t testing.TB, name string, replies ...fake.Reply) *trial {
 	t.Helper()
-	for _, route := range testRoutes() {
-		if route.name == name {
-			return route.start(t, fake.Sequence(replies...))
-		}
-	}
-	t.Fatal("no route called", name)
-	return nil
+	return routeNamed(name).start(t, fake.Sequence(replies...))
 }
 
 func (route testRoute) start(t testing.TB, script fake.Script) *trial {
 	t.Helper()
-	tr, url := &trial{TB: t, request: firstRequest()}, ""
 	if route.name == "devin" {
 		server := devintest.Start(t, script)
-		url, tr.requests = server.URL, server.Requests
-	} else {
-		server := fake.Start(script)
-		t.Cleanup(server.Close)
-		url, tr.requests = server.URL, server.Requests
+		tr := route.at(t, server.URL)
+		tr.requests = server.Requests
+		return tr
 	}
-	tr.router = newRouter(t, url)
+	server := fake.Start(script)
+	t.Cleanup(server.Close)
+	tr := route.at(t, server.URL)
+	tr.requests = server.Requests
+	return tr
+}
+
+func (route testRoute) at(t testing.TB, url string) *trial {
+	t.Helper()
+	tr := &trial{TB: t, router: newRouter(t, url), request: firstRequest()}
 	route.setUp(t, tr.router, url)
 	tr.open(route.model)
 	return tr
@@ -142,6 +149,28 @@ func (tr *trial) step() *llm.Reply {
 	tr.Helper()
 	reply, err := tr.stream()
 	must(tr, err)
+	tr.answer(reply)
+	return reply
+}
+
+// once streams without sitting out a retry, and returns nil after a failure.
+func (tr *trial) once() *llm.Reply {
+	ctx, cancel := context.WithCancel(tr.Context())
+	defer cancel()
+	tr.deltas = nil
+	reply, err := tr.provider.Stream(ctx, &tr.request, func(d llm.Delta) {
+		tr.deltas = append(tr.deltas, d)
+		if _, ok := d.(llm.Retry); ok {
+			cancel()
+		}
+	})
+	if err != nil {
+		return nil
+	}
+	return reply
+}
+
+func (tr *trial) answer(reply *llm.Reply) {
 	answer := &llm.Message{Role: llm.User}
 	for _, call := range calls(reply) {
 		answer.Parts = append(answer.Parts, llm.ToolResult{CallID: call.ID, Text: "ran " + string(call.Args)})
@@ -150,7 +179,6 @@ func (tr *trial) step() *llm.Reply {
 		answer = llm.UserText("Go on.")
 	}
 	tr.add(reply.Message, answer)
-	return reply
 }
 
 func (tr *trial) add(messages ...*llm.Message) {
@@ -189,7 +217,7 @@ func calls(reply *llm.Reply) []llm.ToolCall { return llm.PartsOf[llm.ToolCall](r
 func bash(args string) fake.Call { return fake.Call{Name: "Bash", Args: args} }
 
 func picture() llm.Image {
-	return llm.Image{MediaType: "image/png", Data: []byte("\x89PNG"), Width: 1, Height: 1, Label: "shot.png"}
+	return llm.Image{MediaType: "image/png", Data: []byte("\x89PNG"), Width: 2, Height: 2, Label: "shot.png"}
 }
 
 func now() http.Header { return http.Header{"Retry-After": {"0"}} }

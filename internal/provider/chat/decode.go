@@ -33,18 +33,8 @@ type callDelta struct {
 	ID       string
 	Function struct {
 		Name      string
-		Arguments arguments
+		Arguments wire.Loose
 	}
-}
-
-// arguments is JSON text, which some servers send as an object.
-type arguments string
-
-func (a *arguments) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(a)) != nil {
-		*a = arguments(data)
-	}
-	return nil
 }
 
 type usage struct {

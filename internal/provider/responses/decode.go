@@ -2,6 +2,7 @@ package responses
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -53,6 +54,7 @@ func (d *decoder) read(stream *wire.Stream) error {
 	for e := (event{}); stream.Next(&e); e = (event{}) {
 		switch kind := strings.TrimPrefix(e.Type, "response."); kind {
 		case "output_item.added":
+			delete(d.byKey, e.key()) // in case an index is used again
 			d.open(e.key(), e.Item).Add("", d.emit)
 		case "output_item.done":
 			d.close(e.key(), e.Item)
@@ -123,7 +125,7 @@ func (d *decoder) close(key string, it item) {
 		body = cmp.Or(join(it.Summary, "\n\n"), join(it.Content, ""))
 		// Nothing is stored on the server, so an id alone could not be replayed.
 		if it.Encrypted != "" || len(it.Content) > 0 {
-			it.Summary = append([]part{}, it.Summary...)
+			it.Summary = slices.DeleteFunc(append([]part{}, it.Summary...), func(p part) bool { return p.Text == "" })
 			b.Part = llm.Reasoning{Opaque: string(wire.Encode(it))}
 		}
 	}

@@ -18,15 +18,15 @@ import (
 
 // A problem is an error body, in any of the shapes that servers give one.
 type problem struct {
-	Message, Detail, Type, Code loose
-	ErrorType                   loose `json:"error_type"`
+	Message, Detail, Type, Code Loose
+	ErrorType                   Loose `json:"error_type"`
 	ResetsAt                    int64 `json:"resets_at"`
 	Metadata                    struct {
-		Raw         loose
-		ErrorType   loose  `json:"error_type"`
+		Raw         Loose
+		ErrorType   Loose  `json:"error_type"`
 		LimitSource string `json:"limit_source"`
 		Headers     struct {
-			Reset loose `json:"X-RateLimit-Reset"`
+			Reset Loose `json:"X-RateLimit-Reset"`
 		}
 	}
 	Availability struct {
@@ -34,15 +34,16 @@ type problem struct {
 		RetryAfter float64 `json:"retry_after"`
 	}
 	Error, Response json.RawMessage
-	Choices         []json.RawMessage
+	Choices         []struct{ Error json.RawMessage }
 }
 
-// loose is a JSON value of any type, as text.
-type loose string
+// Loose is a string, for which a server may send any JSON value.
+type Loose string
 
-func (l *loose) UnmarshalJSON(data []byte) error {
+// UnmarshalJSON keeps anything but a string as JSON text.
+func (l *Loose) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*string)(l)) != nil {
-		*l = loose(data)
+		*l = Loose(data)
 	}
 	return nil
 }
@@ -52,7 +53,10 @@ func parseProblem(body []byte) problem {
 	if lenient(json.Unmarshal(body, &p)) != nil {
 		return problem{}
 	}
-	for _, nested := range append([]json.RawMessage{p.Error, p.Response}, p.Choices...) {
+	if p.Error == nil && len(p.Choices) > 0 {
+		p.Error = p.Choices[0].Error
+	}
+	for _, nested := range []json.RawMessage{p.Error, p.Response} {
 		switch {
 		case len(nested) > 0 && nested[0] == '{':
 			return parseProblem(nested)
@@ -74,7 +78,7 @@ func (e *Endpoint) failure(status int, header http.Header, body []byte, credenti
 	if code, err := strconv.Atoi(string(p.Code)); err == nil && status == 0 && http.StatusText(code) != "" {
 		status = code
 	}
-	cause := string(cmp.Or(p.Message, p.Code, loose(body)))
+	cause := string(cmp.Or(p.Message, p.Code, Loose(body)))
 	clues := strings.ToLower(fmt.Sprintln(cause, p.Type, p.Code, p.ErrorType, p.Metadata.ErrorType))
 	kind := p.kind(status, header, clues)
 
@@ -143,7 +147,10 @@ func (p problem) kind(status int, header http.Header, clues string) llm.ErrorKin
 func (p problem) retryAfter(header http.Header) time.Duration {
 	seconds := func(n float64) time.Duration {
 		const year = 365 * 24 * 60 * 60
-		return max(time.Duration(min(n, year)*float64(time.Second)), time.Millisecond)
+		if !(n > 0.001) { // at once, which is still advice
+			return time.Millisecond
+		}
+		return time.Duration(min(n, year) * float64(time.Second))
 	}
 	until := func(t time.Time) time.Duration { return seconds(time.Until(t).Seconds()) }
 	if p.ResetsAt > 0 {

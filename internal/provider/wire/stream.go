@@ -27,6 +27,7 @@ type Stream struct {
 	body       *tap
 	lines      *bufio.Reader
 	line, data []byte
+	reusable   bool
 	started    bool
 	err        error
 }
@@ -44,7 +45,7 @@ func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, 
 		cancel()
 		return nil, err
 	}
-	s := &Stream{Header: resp.Header, endpoint: e, credential: credential, cancel: cancel}
+	s := &Stream{Header: resp.Header, endpoint: e, credential: credential, cancel: cancel, reusable: !resp.Close}
 	s.body = &tap{ReadCloser: resp.Body, emit: emit}
 	s.lines = bufio.NewReader(s.body)
 	return s, nil
@@ -126,9 +127,11 @@ func (s *Stream) quote(data []byte) string {
 // Close ends the stream. The connection can serve the next step only if its
 // response has been read to the end, which is worth a short wait.
 func (s *Stream) Close() {
-	limit := time.AfterFunc(200*time.Millisecond, s.cancel)
-	_, _ = io.Copy(io.Discard, s.body.ReadCloser) // a failure only costs the connection
-	limit.Stop()
+	if s.reusable {
+		limit := time.AfterFunc(100*time.Millisecond, s.cancel)
+		_, _ = io.Copy(io.Discard, s.body.ReadCloser) // a failure only costs the connection
+		limit.Stop()
+	}
 	s.body.Close()
 	s.cancel()
 }

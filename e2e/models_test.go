@@ -110,7 +110,7 @@ func TestATurnThroughLlamaCPP(t *testing.T) {
 		wantContains(t, strings.Join(strings.Fields(w.run("models").ok().stdout), " "), "llama/toy 32.8k 0 0 - - no")
 
 		out := w.run("-p", "Run it.", "--mode", "bypass", "--no-sandbox", "--output-format", "stream-json").ok().stdout
-		wantContains(t, out, `real-server\n`)
+		wantContains(t, out, `"content":"real-server"`)
 		var result struct {
 			Result string
 			Usage  struct {

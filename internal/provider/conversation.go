@@ -44,10 +44,10 @@ type conversation struct {
 
 	wire    llm.Provider
 	history history
-	// counted is the size of the last prompt that the server counted, and drift
-	// how far that was above the estimate.
-	counted, drift int
-	reached        bool
+	// counted is the size of the last prompt that the server counted, and
+	// estimated what hx had guessed for it.
+	counted, estimated int
+	reached            bool
 }
 
 func (c *conversation) Stream(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Reply, error) {
@@ -123,8 +123,14 @@ func (c *conversation) prepare(req *llm.Request, model entry, affordable int) (*
 	return &sent, estimate
 }
 
-// atMost corrects an estimate where it must not be too low.
-func (c *conversation) atMost(estimate int) int { return estimate + max(c.drift, 0) }
+// corrected allows for how wrong the last estimate was. A prompt that has shrunk
+// keeps only its share of that error.
+func (c *conversation) corrected(estimate int) int {
+	return estimate + (c.counted-c.estimated)*min(estimate, c.estimated)/max(c.estimated, 1)
+}
+
+// atMost is the size of a prompt where too low a guess would do harm.
+func (c *conversation) atMost(estimate int) int { return max(estimate, c.corrected(estimate)) }
 
 // attempt streams once, and gives up if the server falls silent.
 func (c *conversation) attempt(parent context.Context, req *llm.Request, estimate int, emit func(llm.Delta)) (*llm.Reply, error) {
@@ -156,11 +162,11 @@ func (c *conversation) attempt(parent context.Context, req *llm.Request, estimat
 
 // count returns a reply's usage, with estimates for what the server has not counted.
 func (c *conversation) count(reply *llm.Reply, estimate int, model entry, err error) llm.Usage {
-	u, written := reply.Usage, reply.Usage.Output
+	u := reply.Usage
 	if u.Prompt() > 0 {
-		c.counted, c.drift = u.Prompt(), u.Prompt()-estimate
+		c.counted, c.estimated = u.Prompt(), estimate
 		// A reply that broke off may have been counted only as far as its start.
-		if err != nil && u.Unpriced && c.history.written > written {
+		if err != nil && u.Unpriced && c.history.written > u.Output {
 			u.Output, u.Estimated = c.history.written, true
 		}
 		return u
@@ -168,7 +174,7 @@ func (c *conversation) count(reply *llm.Reply, estimate int, model entry, err er
 	if _, failed := errors.AsType[*llm.Error](err); failed && c.history.written == 0 || u.Cost > 0 {
 		return llm.Usage{Cost: u.Cost} // a failure without output is not billed
 	}
-	u = llm.Usage{Input: max(estimate+c.drift, estimate/2), Output: max(written, c.history.written), Estimated: true, Unpriced: true}
+	u = llm.Usage{Input: c.corrected(estimate), Output: max(u.Output, c.history.written), Estimated: true, Unpriced: true}
 	if model.Price != nil && model.Price.CacheRead > 0 {
 		u.CacheRead = min(c.counted, u.Input)
 		u.Input -= u.CacheRead

@@ -196,6 +196,12 @@ func TestRequestsFitTheModel(t *testing.T) {
 	equal(t, tr.last().MaxTokens, 0)
 }
 
+func TestAnEstimatesErrorShrinksWithThePrompt(t *testing.T) {
+	c := &conversation{counted: 30_000, estimated: 10_000}
+	equal(t, c.corrected(11_000), 31_000)
+	equal(t, c.corrected(1000), 3000)
+}
+
 func TestClampEffort(t *testing.T) {
 	for _, c := range []struct{ offered, asked, want string }{
 		{"low medium high", "medium", "medium"}, {"low medium high", "max", "high"}, {"low medium high", "none", "low"},

@@ -174,6 +174,11 @@ func (c *client) examine(ctx context.Context, files map[string][]byte, events []
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		c.show(ctx, path, files[path])
 	}
+	for _, event := range events {
+		if _, ok := c.open[toPath(event.URI)]; ok {
+			c.send(ctx, "textDocument/didSave", documentParams{Document: document{URI: event.URI}})
+		}
+	}
 	if len(events) > 0 {
 		c.send(ctx, "workspace/didChangeWatchedFiles", watchedParams{events})
 	}
@@ -205,7 +210,6 @@ func (c *client) show(ctx context.Context, path string, src []byte) {
 	doc := document{URI: toURI(path), Version: c.version}
 	if isOpen {
 		c.send(ctx, "textDocument/didChange", documentParams{doc, []contentChange{{string(src)}}})
-		c.send(ctx, "textDocument/didSave", documentParams{Document: document{URI: doc.URI}})
 	} else {
 		doc.LanguageID, doc.Text = languageID(path), new(string(src))
 		c.send(ctx, "textDocument/didOpen", documentParams{Document: doc})

@@ -118,6 +118,22 @@ func TestLateErrorsComeAsANotice(t *testing.T) {
 	})
 }
 
+func TestAfterthoughtComesAsANotice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := withServer(t, toy(0, false))
+		s := w.sessions[0]
+		s.whole = true
+		w.expect(w.edit("a.toy", "", "bad\n"), "a.toy:1")
+		s.client.update(func() {
+			s.client.publish(&publishParams{URI: toURI(w.dir + "/b.toy"), Diagnostics: []diagnostic{{Message: "late"}}})
+		})
+		want := []string{lateReport + "New errors from toy-ls:\nb.toy:1:1: late"}
+		if d := cmp.Diff(want, append(w.Notices(), w.Notices()...)); d != "" {
+			t.Errorf("notices (-want +got):\n%s", d)
+		}
+	})
+}
+
 func TestFailureCostsOneNotice(t *testing.T) {
 	for cause, serve := range map[string]func(net.Conn){
 		"it exited":            func(stream net.Conn) { stream.Close() },

@@ -58,7 +58,7 @@ func languageOf(path string) *language {
 	return nil
 }
 
-// Knows reports whether [Parse] knows a file's language.
+// Knows reports whether a file is in a language that this package parses.
 func Knows(path string) bool { return languageOf(path) != nil }
 
 // query is compiled on first use, which takes far longer than a parse.

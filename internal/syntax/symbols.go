@@ -5,6 +5,7 @@ package syntax
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -33,22 +34,29 @@ type definition struct {
 	start, end, nameAt, pattern uint
 }
 
-// Symbols returns the file's definitions, in order.
-func (t *Tree) Symbols() []Symbol {
-	query := t.language.query()
+// Symbols returns a file's definitions, in order, and whether part of the file
+// did not parse.
+func Symbols(ctx context.Context, path string, src []byte) (symbols []Symbol, broken bool) {
+	l := languageOf(path)
+	tree := parse(ctx, l, src)
+	if tree == nil {
+		return nil, false
+	}
+	defer tree.Close()
+	query := l.query()
 	cursor := sitter.NewQueryCursor()
 	defer cursor.Close()
 	var found []definition
-	matches := cursor.Matches(query, t.tree.RootNode(), t.src)
+	matches := cursor.Matches(query, tree.RootNode(), src)
 	for match := matches.Next(); match != nil; match = matches.Next() {
-		found = append(found, t.define(match, query.CaptureNames()))
+		found = append(found, l.define(match, src))
 	}
 	slices.SortFunc(found, func(a, b definition) int {
 		return cmp.Or(cmp.Compare(a.nameAt, b.nameAt), cmp.Compare(a.pattern, b.pattern))
 	})
 	found = slices.CompactFunc(found, func(a, b definition) bool { return a.nameAt == b.nameAt })
 
-	symbols := make([]Symbol, len(found))
+	symbols = make([]Symbol, len(found))
 	var around []definition
 	for i, d := range found {
 		// Names declared together, as in "a, b int", share one definition.
@@ -60,33 +68,33 @@ func (t *Tree) Symbols() []Symbol {
 		}
 		symbols[i], around = d.Symbol, append(around, d)
 	}
-	return symbols
+	return symbols, tree.RootNode().HasError()
 }
 
-func (t *Tree) define(match *sitter.QueryMatch, captures []string) definition {
+func (l *language) define(match *sitter.QueryMatch, src []byte) definition {
 	d := definition{pattern: match.PatternIndex}
 	var whole, name sitter.Node
 	for _, c := range match.Captures {
-		switch capture := captures[c.Index]; capture {
+		switch capture := l.query().CaptureNames()[c.Index]; capture {
 		case "name":
 			name = c.Node
 		case "owner":
-			d.Owner = bareName(c.Node.Utf8Text(t.src))
+			d.Owner = bareName(c.Node.Utf8Text(src))
 		default:
 			whole, d.Kind = c.Node, capture
 		}
 	}
-	d.Name, d.nameAt = bareName(name.Utf8Text(t.src)), name.StartByte()
+	d.Name, d.nameAt = bareName(name.Utf8Text(src)), name.StartByte()
 	d.start, d.end = whole.StartByte(), whole.EndByte()
-	d.Signature = t.heading(&whole, &name)
+	d.Signature = heading(&whole, &name, src)
 
 	end := whole.EndPosition()
 	d.Line, d.End = int(whole.StartPosition().Row)+1, int(end.Row)+1
 	if end.Column == 0 && d.End > d.Line {
 		d.End--
 	}
-	if t.language.decorator != "" {
-		for n := whole.PrevNamedSibling(); n != nil && n.Kind() == t.language.decorator; n = n.PrevNamedSibling() {
+	if l.decorator != "" {
+		for n := whole.PrevNamedSibling(); n != nil && n.Kind() == l.decorator; n = n.PrevNamedSibling() {
 			d.Line = int(n.StartPosition().Row) + 1
 		}
 	}
@@ -102,13 +110,13 @@ func bareName(s string) string {
 }
 
 // heading returns the text from the start of the name's line to the body.
-func (t *Tree) heading(whole, name *sitter.Node) string {
+func heading(whole, name *sitter.Node, src []byte) string {
 	const longest = 160
 	start := name.StartByte() - name.StartPosition().Column
 	if name.StartPosition().Column > longest { // minified
 		start = whole.StartByte()
 	}
-	rest := t.src[start:min(whole.EndByte(), start+4*longest)]
+	rest := src[start:min(whole.EndByte(), start+4*longest)]
 	body := whole.ChildByFieldName("body")
 	if value := whole.ChildByFieldName("value"); value != nil {
 		body = value.ChildByFieldName("body")
@@ -119,5 +127,6 @@ func (t *Tree) heading(whole, name *sitter.Node) string {
 		rest, _, _ = bytes.Cut(rest, []byte("\n"))
 	}
 	line := strings.Join(strings.Fields(strings.ToValidUTF8(string(rest), "\ufffd")), " ")
+	line = strings.ReplaceAll(strings.ReplaceAll(line, "( ", "("), ", )", ")")
 	return text.Brief(strings.TrimRight(line, " {:;"), longest)
 }

@@ -4,7 +4,6 @@ package syntax
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"go/ast"
 	"go/build"
@@ -20,16 +19,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 )
-
-func parse(t *testing.T, path string, src []byte) *Tree {
-	t.Helper()
-	tree, err := Parse(t.Context(), path, src)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(tree.Close)
-	return tree
-}
 
 func read(t *testing.T, path string) []byte {
 	t.Helper()
@@ -50,16 +39,16 @@ func TestLanguages(t *testing.T) {
 			path := filepath.Join("testdata", name)
 			for _, ending := range []string{"\n", "\r\n"} {
 				src := []byte(strings.ReplaceAll(string(read(t, path)), "\n", ending))
-				tree := parse(t, path, src)
+				symbols, _ := Symbols(t.Context(), path, src)
 				var outline strings.Builder
-				for _, s := range tree.Symbols() {
+				for _, s := range symbols {
 					fmt.Fprintf(&outline, "%s%d-%d %s %s | %s\n", strings.Repeat("  ", s.Depth), s.Line, s.End, s.Kind, strings.TrimPrefix(s.Owner+"."+s.Name, "."), s.Signature)
 				}
 				if d := cmp.Diff(string(read(t, path+".outline")), outline.String()); d != "" {
 					t.Errorf("symbols (-want +got):\n%s", d)
 				}
 				var got []int
-				for _, r := range tree.References("fetch") {
+				for _, r := range References(t.Context(), path, src, "fetch") {
 					got = append(got, r.Line)
 				}
 				if !slices.Equal(got, lines) {
@@ -80,8 +69,8 @@ func TestBrokenFiles(t *testing.T) {
 		"a.ts": "function first() {\n let x = ; }\nfunction last() {}\n",
 		"a.rs": "fn first() {\n let x = 1 let y = 2; }\nfn last() {}\n",
 	} {
-		symbols := parse(t, path, []byte(src)).Symbols()
-		if len(symbols) < 2 || symbols[0].Name != "first" || symbols[len(symbols)-1].Name != "last" {
+		symbols, broken := Symbols(t.Context(), path, []byte(src))
+		if !broken || len(symbols) < 2 || symbols[0].Name != "first" || symbols[len(symbols)-1].Name != "last" {
 			t.Errorf("%s: symbols %+v", path, symbols)
 		}
 		if found := Errors(t.Context(), path, []byte(src)); len(found) == 0 || found[0].Line != 2 {
@@ -96,8 +85,8 @@ func TestBrokenFiles(t *testing.T) {
 func TestCancelledParse(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Parse(ctx, "a.py", []byte("x = 1")); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
+	if symbols, _ := Symbols(ctx, "a.py", []byte("x = 1")); symbols != nil {
+		t.Errorf("got %v", symbols)
 	}
 }
 
@@ -118,17 +107,13 @@ func TestOutlinesAgreeWithGoParser(t *testing.T) {
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
 	for _, path := range paths[:200] {
 		src := read(t, path)
-		tree, err := Parse(t.Context(), path, src)
-		if err != nil {
-			t.Fatal(err)
-		}
+		symbols, _ := Symbols(t.Context(), path, src)
 		var got []string
-		for _, s := range tree.Symbols() {
+		for _, s := range symbols {
 			if s.Depth == 0 && (s.Kind != "method" || s.Owner != "") && s.Name != "_" {
 				got = append(got, fmt.Sprint(s.Name, " ", s.Line, s.End))
 			}
 		}
-		tree.Close()
 		if d := cmp.Diff(declarations(t, src), got); d != "" {
 			t.Errorf("%s (-go/parser +tree-sitter):\n%s", path, d)
 		}

@@ -66,11 +66,20 @@ func mix(a, b, c uint64) uint64 {
 	return xxh3.Hash(buf[:])
 }
 
-// recurring marks the keys that occur more than once.
+// recurring marks the keys that occur more than once. A map of all keys would
+// be most of a large file's cost, so a count by their first bits goes before.
 func recurring(keys []uint64) []bool {
+	shift := 64 - bits.Len(uint(len(keys))) - 2
+	counts := make([]uint8, 1<<(64-shift))
+	for _, key := range keys {
+		counts[key>>shift] = min(counts[key>>shift]+1, 2)
+	}
 	recurs := make([]bool, len(keys))
-	first := make(map[uint64]int32, len(keys))
+	first := map[uint64]int32{}
 	for i, key := range keys {
+		if counts[key>>shift] == 1 {
+			continue
+		}
 		if j, ok := first[key]; ok {
 			recurs[i], recurs[j] = true, true
 		} else {
@@ -95,11 +104,16 @@ func anchors(keys []uint64, from, to int) []anchor {
 	const shift = 64 - 4*minWidth
 	result := make([]anchor, to-from)
 	rivals := make(map[uint64][]*anchor, to-from)
+	var wanted [1 << 12]bool // spares most keys the map
 	for i, key := range keys[from:to] {
+		wanted[key>>52] = true
 		result[i] = anchor{key, minWidth}
 		rivals[key>>shift] = append(rivals[key>>shift], &result[i])
 	}
 	for _, key := range keys {
+		if !wanted[key>>52] {
+			continue
+		}
 		for _, a := range rivals[key>>shift] {
 			if a.key != key {
 				a.width = max(a.width, int8(bits.LeadingZeros64(a.key^key)/4+1))

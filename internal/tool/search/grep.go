@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"strconv"
 	"sync/atomic"
@@ -83,12 +84,13 @@ func grep(ctx context.Context, l *Listing, p *pattern, args grepArgs) ([]*found,
 		room = 0
 	}
 	var used atomic.Int64
-	err := l.Each(ctx, func() func(int) {
+	err := l.Share(ctx, func(indexes iter.Seq[int]) {
 		s := newScanner(p, min(args.Context, l.env.Cap.Lines/2), args.OutputMode == modeFiles)
+		defer s.close()
 		// This is updated before the next file is taken, so that it reflects
 		// only files that come earlier in the report.
 		free := room
-		return func(i int) {
+		for i := range indexes {
 			f, err := s.scanFile(ctx, l.Paths[i], free)
 			switch {
 			case errors.Is(err, errBinary):

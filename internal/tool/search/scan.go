@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
 	"slices"
-	"syscall"
 	"unicode/utf8"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/text/transform"
 
 	"hx/internal/source"
@@ -42,6 +43,8 @@ type scanner struct {
 	context   int
 	firstOnly bool
 	buf       []byte
+	dir       string
+	dirFD     int
 
 	found
 	room int // lines are kept until their size passes this
@@ -64,8 +67,8 @@ type descriptor int
 
 func (fd descriptor) Read(p []byte) (int, error) {
 	for {
-		switch n, err := syscall.Read(int(fd), p); {
-		case errors.Is(err, syscall.EINTR):
+		switch n, err := unix.Read(int(fd), p); {
+		case errors.Is(err, unix.EINTR):
 		case err != nil:
 			return 0, err
 		case n == 0:
@@ -76,16 +79,43 @@ func (fd descriptor) Read(p []byte) (int, error) {
 	}
 }
 
-func (s *scanner) scanFile(ctx context.Context, path string, room int) (found, error) {
-	const flags = syscall.O_RDONLY | syscall.O_CLOEXEC | syscall.O_NONBLOCK | syscall.O_NOFOLLOW
-	fd, err := syscall.Open(path, flags, 0)
-	for errors.Is(err, syscall.EINTR) {
-		fd, err = syscall.Open(path, flags, 0)
+func openAt(dir int, name string, flags int) (int, error) {
+	for {
+		fd, err := unix.Openat(dir, name, flags|unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+		if !errors.Is(err, unix.EINTR) {
+			return fd, err
+		}
 	}
+}
+
+// open opens a file by way of its directory, which it keeps open for the next:
+// looking up a whole path takes longer than searching a small file.
+func (s *scanner) open(path string) (int, error) {
+	dir, name := filepath.Split(path)
+	if dir != s.dir {
+		s.close()
+		fd, err := openAt(unix.AT_FDCWD, dir, unix.O_DIRECTORY)
+		if err != nil {
+			return openAt(unix.AT_FDCWD, path, unix.O_NOFOLLOW)
+		}
+		s.dir, s.dirFD = dir, fd
+	}
+	return openAt(s.dirFD, name, unix.O_NOFOLLOW)
+}
+
+func (s *scanner) close() {
+	if s.dir != "" {
+		_ = unix.Close(s.dirFD) // nothing was written
+		s.dir = ""
+	}
+}
+
+func (s *scanner) scanFile(ctx context.Context, path string, room int) (found, error) {
+	fd, err := s.open(path)
 	if err != nil {
 		return found{}, err
 	}
-	defer syscall.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd) //nolint:errcheck // nothing was written
 	return s.scan(ctx, descriptor(fd), room)
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -156,22 +157,27 @@ func (l *Listing) Name(path string) string {
 	return strings.ReplaceAll(name, "\n", `\n`)
 }
 
-// Each calls work with the index of every path, in parallel, starting them in
-// order. newWorker makes the function for one goroutine, which may hold state.
-func (l *Listing) Each(ctx context.Context, newWorker func() func(i int)) error {
+// Share runs several workers at once, and waits for them. Between them they are
+// handed the index of every path, in order.
+func (l *Listing) Share(ctx context.Context, worker func(indexes iter.Seq[int])) error {
 	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(l.Paths), 12) {
-		workers.Go(func() {
-			work := newWorker()
-			for i := int(next.Add(1)) - 1; i < len(l.Paths) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				work(i)
+	indexes := func(yield func(int) bool) {
+		for {
+			if i := int(next.Add(1)) - 1; i >= len(l.Paths) || ctx.Err() != nil || !yield(i) {
+				return
 			}
-		})
+		}
+	}
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(l.Paths), maxWorkers) {
+		workers.Go(func() { worker(indexes) })
 	}
 	workers.Wait()
 	return ctx.Err()
 }
+
+// maxWorkers is about where more of them only contend in the kernel.
+const maxWorkers = 12
 
 // omissions says what the search did not cover, or nothing.
 func (l *Listing) omissions() string {

@@ -17,7 +17,7 @@ const sieveBits = 13
 // the same for one literal or many, in one case or any.
 type sieve struct {
 	stride int
-	mask   uint32 // keeps the q bytes of a gram, less the bit that is their case
+	mask   uint32 // keeps the q bytes of a gram, and their case unless it folds
 	table  [1 << sieveBits]uint16
 	places [][]place // indexed by the table; the first is empty
 	// only is set for a single short literal, which is too short to skip over.
@@ -43,7 +43,10 @@ func newSieve(literals []literal) *sieve {
 		return nil
 	}
 	q := min(max(n/3+1, 2), 4)
-	s.stride, s.mask = min(n, maxLiteral)-q+1, math.MaxUint32>>(32-8*q)&^0x20202020
+	s.stride, s.mask = min(n, maxLiteral)-q+1, math.MaxUint32>>(32-8*q)
+	if s.folds {
+		s.mask &^= 0x20202020
+	}
 	for _, l := range literals {
 		for offset := range s.stride {
 			slot := &s.table[hashGram(gramAt([]byte(l.text), offset)&s.mask)]

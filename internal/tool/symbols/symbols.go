@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ type request struct {
 	owner, name string // both empty for an outline
 	noun        string
 	// find returns a file's lines of the result.
-	find func(path string, tree *syntax.Tree) []hit
+	find func(ctx context.Context, path string, src []byte) []hit
 }
 
 type hit struct {
@@ -73,12 +74,13 @@ func prepare(env *tool.Env, args arguments) (*tool.Call, error) {
 	}, nil
 }
 
-func outline(path string, tree *syntax.Tree) []hit {
-	if tree.Broken() {
+func outline(ctx context.Context, path string, src []byte) []hit {
+	symbols, broken := syntax.Symbols(ctx, path, src)
+	if broken {
 		path += " (part of it did not parse)"
 	}
 	hits := []hit{{text: path, heading: true}}
-	for _, s := range tree.Symbols() {
+	for _, s := range symbols {
 		line := span(s) + " " + strings.Repeat("  ", min(s.Depth, 8)) + s.Signature
 		// Fields would double the outline, and names declared together share a line.
 		if (s.Kind != "field" || strings.Contains(s.Signature, "=>")) && line != hits[len(hits)-1].text {
@@ -88,8 +90,9 @@ func outline(path string, tree *syntax.Tree) []hit {
 	return hits
 }
 
-func (r *request) definitions(path string, tree *syntax.Tree) (hits []hit) {
-	for _, s := range tree.Symbols() {
+func (r *request) definitions(ctx context.Context, path string, src []byte) (hits []hit) {
+	symbols, _ := syntax.Symbols(ctx, path, src)
+	for _, s := range symbols {
 		if s.Name != r.name {
 			continue
 		}
@@ -102,8 +105,8 @@ func (r *request) definitions(path string, tree *syntax.Tree) (hits []hit) {
 	return hits
 }
 
-func (r *request) references(path string, tree *syntax.Tree) (hits []hit) {
-	for _, ref := range tree.References(r.name) {
+func (r *request) references(ctx context.Context, path string, src []byte) (hits []hit) {
+	for _, ref := range syntax.References(ctx, path, src, r.name) {
 		hits = append(hits, hit{text: fmt.Sprintf("%s:%d: %s", path, ref.Line, strings.TrimSpace(search.Excerpt(ref.Text, ref.Offset)))})
 	}
 	return hits
@@ -121,7 +124,7 @@ func (r *request) run(ctx context.Context, root string) (tool.Result, error) {
 	if err != nil {
 		return tool.Result{}, err
 	}
-	if len(l.Paths) == 1 && !syntax.Knows(l.Paths[0]) {
+	if len(l.Paths) == 1 && !syntax.Knows(l.Name(l.Paths[0])) {
 		return tool.Result{}, fmt.Errorf("%s is not Go, Python, JavaScript, TypeScript or Rust; use Grep or Read", r.env.Rel(root))
 	}
 	listed := len(l.Paths)
@@ -134,12 +137,8 @@ func (r *request) run(ctx context.Context, root string) (tool.Result, error) {
 	// Parsing is slow, so it stops once the files before have filled the result.
 	files := make([][]hit, len(l.Paths))
 	var used atomic.Int64
-	err = l.Each(ctx, func() func(int) {
-		full := false
-		return func(i int) {
-			if full {
-				return
-			}
+	err = l.Share(ctx, func(indexes iter.Seq[int]) {
+		for i := range indexes {
 			files[i] = r.parse(ctx, l, l.Paths[i])
 			size := 0
 			for _, h := range files[i] {
@@ -147,7 +146,9 @@ func (r *request) run(ctx context.Context, root string) (tool.Result, error) {
 					size += len(h.text)
 				}
 			}
-			full = used.Add(int64(size)) > int64(r.env.Cap.Chars)
+			if used.Add(int64(size)) > int64(r.env.Cap.Chars) {
+				return
+			}
 		}
 	})
 	if err != nil {
@@ -170,12 +171,7 @@ func (r *request) parse(ctx context.Context, l *search.Listing, path string) []h
 		l.Omit(search.Binary, path)
 		return nil
 	}
-	tree, err := syntax.Parse(ctx, path, src)
-	if err != nil {
-		return nil // cancelled, which Each reports
-	}
-	defer tree.Close()
-	return r.find(l.Name(path), tree)
+	return r.find(ctx, l.Name(path), src)
 }
 
 func (r *request) report(l *search.Listing, hits []hit, listed int) tool.Result {

@@ -44,8 +44,8 @@ func (g *gateway) transport() sdk.Transport {
 
 func (g *gateway) RoundTrip(req *http.Request) (*http.Response, error) {
 	// An SSE server names the address for messages, and may name any.
-	if home, err := url.Parse(g.spec.URL); err != nil || !strings.EqualFold(req.URL.Hostname(), home.Hostname()) {
-		return nil, fault{fmt.Errorf("it sent hx to another host, %s", req.URL.Host)}
+	if home, err := url.Parse(g.spec.URL); err != nil || !strings.EqualFold(req.URL.Host, home.Host) || home.Scheme == "https" && req.URL.Scheme != "https" {
+		return nil, fault{fmt.Errorf("it sent hx to another address, %s://%s", req.URL.Scheme, req.URL.Host)}
 	}
 	if req.Method == http.MethodDelete {
 		ctx, cancel := context.WithTimeout(req.Context(), goodbyeWait)

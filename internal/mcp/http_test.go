@@ -58,6 +58,9 @@ func TestHeadersStayWithTheirServer(t *testing.T) {
 		switch {
 		case req.URL.Path == "/moved":
 			http.Redirect(w, req, elsewhere, http.StatusTemporaryRedirect)
+		case req.URL.Path == "/sse":
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprintf(w, "event: endpoint\ndata: %s\n\n", elsewhere)
 		case req.Header.Get("Authorization") != "Bearer secret":
 			w.WriteHeader(http.StatusUnauthorized)
 		default:
@@ -67,6 +70,7 @@ func TestHeadersStayWithTheirServer(t *testing.T) {
 	headers := map[string]string{"authorization": "Bearer ${TEST_TOKEN}"}
 	r := start(t, servers{
 		"good": {URL: address, Headers: headers}, "moved": {URL: address + "/moved?key=secret", Headers: headers},
+		"sse":   {URL: address + "/sse", Headers: headers},
 		"wrong": {URL: address, Headers: map[string]string{"Authorization": "Bearer wrong"}},
 	})
 	if len(r.settled()) != 9 || !strings.Contains(r.said(), "refused the Authorization header") || strings.Contains(r.said(), "secret") {

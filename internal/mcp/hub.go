@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"hx/internal/auth"
@@ -41,6 +42,8 @@ type Hub struct {
 	keys     *auth.Store
 	servers  []*server // by name
 	deadline time.Time
+	// announced means that the user has been told which servers are late.
+	announced atomic.Bool
 
 	life    context.Context
 	stop    context.CancelFunc
@@ -90,12 +93,13 @@ func (h *Hub) Tools(ctx context.Context) []tool.Tool {
 	defer cancel()
 	h.Wait(limited)
 
+	announce := ctx.Err() == nil && !h.announced.Swap(true)
 	var behind []string
 	var tools []tool.Tool
 	for _, s := range h.Status() {
 		if s.State == Connecting {
 			behind = append(behind, plainName(s.Name))
-			if ctx.Err() == nil {
+			if announce {
 				h.notify("MCP server %s is slow to start; its tools will load on demand.", s.Name)
 			}
 		} else if n := s.Tools - len(s.direct); n > 0 {

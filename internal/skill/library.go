@@ -65,9 +65,13 @@ func roots(paths config.Paths) []root {
 	user, _ := filepath.EvalSymlinks(paths.User)
 	var all []root
 	for dir := paths.Dir; ; dir = filepath.Dir(dir) {
+		within := paths.Root
+		if fspath.Within(within, user) {
+			within = dir // a home that is a repository is not all one project
+		}
 		if dir != user {
 			for _, name := range []string{".hx", ".agents", ".claude"} {
-				all = append(all, root{dir: filepath.Join(dir, name), within: paths.Root})
+				all = append(all, root{dir: filepath.Join(dir, name), within: within})
 			}
 		}
 		if dir == paths.Root || dir == filepath.Dir(dir) {

@@ -162,6 +162,17 @@ func TestAProjectCannotLinkToPrivateFiles(t *testing.T) {
 	}
 }
 
+func TestAHomeThatIsARepositoryStaysPrivate(t *testing.T) {
+	base, paths := layout(t, map[string]string{"home/diary.md": "SECRET", "home/download/.hx/commands/own.md": "fine", "home/.hx/commands/mine.md": "fine"})
+	paths.Root, paths.Dir = paths.User, paths.User+"/download"
+	if err := os.Symlink(base+"/home/diary.md", paths.Dir+"/.hx/commands/link.md"); err != nil {
+		t.Fatal(err)
+	}
+	if l := skill.Load(paths); len(l.Commands) != 2 || len(l.Problems) != 1 {
+		t.Errorf("%d commands, problems %q", len(l.Commands), l.Problems)
+	}
+}
+
 func TestSkillTool(t *testing.T) {
 	if l := load(t, nil); l.Tools() != nil || l.Index() != "" {
 		t.Error("with no skills, the model hears of some")

@@ -94,6 +94,15 @@ func TestAStopHookThatAlwaysBlocksIsBounded(t *testing.T) {
 	wantContains(t, w.run("-p", "go").ok().stderr, "blocked 8 times")
 }
 
+func TestHooksThatHangDoNotKeepHxAlive(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, bash("touch a"), say("Done."))
+	w.settings(`{"hooks": {
+		"Notification": [{"hooks": [{"command": "sleep 600"}]}],
+		"SessionEnd": [{"hooks": [{"command": "sleep 600", "timeout": 0.1}]}]}}`)
+	wantContains(t, w.run("-p", "go").ok().stderr, "SessionEnd hook `sleep 600` was stopped")
+}
+
 func TestAHookCanDropThePrompt(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -147,3 +147,22 @@ func TestAServerThatHangsLeavesTheSessionWorking(t *testing.T) {
 	wantContains(t, out.stderr, "stuck is slow to start")
 	wantEqual(t, slices.Contains(w.request(0).Tools, "McpSearch"), true)
 }
+
+func TestMCPSignInSaysWhatIsWrong(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	locked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/mcp" {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else {
+			http.NotFound(w, r)
+		}
+	}))
+	defer locked.Close()
+	w.run("mcp", "add", "locked", locked.URL+"/mcp").ok()
+	out := w.run("mcp", "list").ok()
+	wantContains(t, out.stdout+out.stderr, "needs sign-in", "hx mcp login locked")
+	wantContains(t, w.run("mcp", "login", "locked").exits(1).stderr, "--client-id")
+	wantContains(t, w.run("mcp", "logout", "locked").ok().stdout, "not signed in")
+	wantContains(t, w.run("mcp", "login", "other").exits(1).stderr, "no MCP server named")
+}

@@ -88,6 +88,9 @@ type Agent struct {
 	task       tool.Tool
 	subagents  chan struct{} // one token for each that runs
 	background sync.WaitGroup
+	// alerts ends with the conversation, so that no Notification hook delays exit.
+	alerts     context.Context
+	stopAlerts context.CancelFunc
 	reconnect  atomic.Bool
 	warned     sync.Map // of texts
 
@@ -117,6 +120,7 @@ func New(sess *session.Session, kit Kit, frontend event.Frontend, opts Options) 
 		status: event.Status{Model: llm.Model{ID: opts.Model, Window: llm.DefaultWindow}, Effort: opts.Effort, Mode: opts.Mode},
 	}
 	a.root, a.task = a, a.taskTool()
+	a.alerts, a.stopAlerts = context.WithCancel(context.Background())
 	return a
 }
 
@@ -203,6 +207,7 @@ func (a *Agent) Close(reason string) error {
 		a.hook(context.Background(), hook.Input{Event: hook.SessionEnd, Source: reason})
 	}
 	a.kit.Close()
+	a.stopAlerts()
 	a.background.Wait()
 	return a.session.Close()
 }

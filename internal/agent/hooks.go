@@ -88,7 +88,7 @@ func (a *Agent) prolonged(ctx context.Context, t *turn, reply *llm.Reply) bool {
 func (a *Agent) Alert(kind, message string) {
 	if a.opts.Hooks.Has(hook.Notification) {
 		a.root.background.Go(func() {
-			a.hook(context.Background(), hook.Input{Event: hook.Notification, Source: kind, Message: message})
+			a.hook(a.root.alerts, hook.Input{Event: hook.Notification, Source: kind, Message: message})
 		})
 	}
 }

@@ -100,11 +100,11 @@ func expand(cfg *config.Config, spec config.MCPServer) (expanded config.MCPServe
 	if spec.Source == cfg.Paths.UserMCP() {
 		remote = local
 	}
-	spec.Command, spec.Args, spec.Env = fill(spec.Command, local), slices.Clone(spec.Args), fillMap(spec.Env, local)
+	spec.Command, spec.Args, spec.Env = fill(strings.TrimSpace(spec.Command), local), slices.Clone(spec.Args), fillMap(spec.Env, local)
 	for i, arg := range spec.Args {
 		spec.Args[i] = fill(arg, local)
 	}
-	spec.URL, spec.Headers = fill(spec.URL, remote), fillMap(spec.Headers, remote)
+	spec.URL, spec.Headers = fill(strings.TrimSpace(spec.URL), remote), fillMap(spec.Headers, remote)
 	slices.Sort(unset)
 	return spec, slices.Compact(unset)
 }

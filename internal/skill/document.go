@@ -28,7 +28,7 @@ type document struct {
 const maxDescription = 1024
 
 func parse(content string) (document, error) {
-	d := document{fields: map[string]string{}, body: strings.TrimSpace(content)}
+	d := document{fields: map[string]string{}, body: strings.TrimSpace(strings.ReplaceAll(content, "\r", "\n"))}
 	first, rest, _ := strings.Cut(d.body, "\n")
 	if strings.TrimSpace(first) != "---" {
 		return d, nil

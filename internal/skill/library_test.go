@@ -67,7 +67,8 @@ func TestDescriptionsAsPeopleWriteThem(t *testing.T) {
 		front("name: s"):                                          "The body.",
 		"# A heading\n\nText":                                     "A heading",
 		"\ufeff\r\n--- \r\ndescription: dos\r\n---\r\nText\r\n":   "dos",
-		utf16: "wide",
+		"---\rdescription: mac\r---\rText":                        "mac",
+		utf16:                                                     "wide",
 	} {
 		l := load(t, map[string]string{"repo/.claude/skills/s/skill.md": content})
 		if s := l.Skill("s"); s == nil || s.Description != want {

@@ -113,3 +113,15 @@ func TestCommandsDieWithHx(t *testing.T) {
 		}
 	})
 }
+
+func TestDenyRulesHoldInsideTheSandbox(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "bwrap")
+	w := newWorld(t, bash("sh show.sh"), say("done"))
+	w.write(map[string]string{
+		"show.sh": "cat .env* a/.env b/keys/one", ".env": "planted", "a/.env": "planted", "b/keys/one": "planted", ".env.example": "example",
+	})
+	w.run("-p", "go", "--mode", "bypass", "--deny", "Read(.env*)", "--deny", "Read(!.env.example)", "--deny", "Read(b/keys/**)").ok()
+	wantContains(t, w.results(1), "example", "a/.env: Permission denied")
+	wantLacks(t, w.results(1), "planted", ".env.example: Permission denied")
+}

@@ -138,7 +138,7 @@ func (a *App) assemble(ctx context.Context, opts Options, stored *session.Meta) 
 	a.Router = provider.NewRouter(cfg, a.Keys)
 	a.Hooks = hook.New(cfg)
 	a.Sandbox = sandbox.New(cfg, sandbox.Options{
-		TempDir: a.tempDir, Open: readable, DeniedReads: a.Policy.DeniedReads(),
+		TempDir: a.tempDir, Open: readable, DeniedReads: a.Policy.DeniedReads(), Denies: a.Policy.DeniesRead,
 		Ask: a.askForSandbox, Notify: a.notify,
 	})
 	a.Tracker = checkpoint.New(checkpoint.Options{

@@ -79,6 +79,7 @@ type policy struct {
 	// others are the further projects that commands can write to.
 	others []string
 	denied *denied
+	denies func(path string) bool
 	// state is the project's directory for private caches and the like.
 	state string
 	made  []string // each directory before its parent
@@ -87,7 +88,7 @@ type policy struct {
 func newPolicy(cfg *config.Config, opts Options) *policy {
 	p := &policy{
 		paths: cfg.Paths, network: cfg.Permissions.AllowNetwork, ports: cfg.Permissions.AllowPorts,
-		credentials: cfg.Paths.Closed(), fixed: view{rules: map[string]rule{}},
+		credentials: cfg.Paths.Closed(), denies: opts.Denies, fixed: view{rules: map[string]rule{}},
 		state: fspath.Resolve(filepath.Join(cfg.Paths.Project(), "sandbox")),
 	}
 	open := slices.DeleteFunc(slices.Clone(opts.Open), func(dir string) bool { return !fspath.Within(cfg.Paths.Home, dir) })
@@ -242,8 +243,10 @@ func (p *policy) view(readOnly bool, protected []protect.Path) view {
 		}
 	}
 	for _, match := range p.denied.matches() {
-		conceal(match.path, true)
-		pinned = append(pinned, t.trace(match.anchor).path)
+		if p.denies == nil || p.denies(match.path) {
+			conceal(match.path, true)
+			pinned = append(pinned, t.trace(match.anchor).path)
+		}
 	}
 	for _, path := range protected {
 		if at := t.trace(path.Name); at.info != nil && v.at(at.path) == writable {

@@ -29,8 +29,10 @@ type Options struct {
 	TempDir string
 	// Open lists directories that stay readable although they are in hx's home.
 	Open []string
-	// DeniedReads lists the absolute globs that deny rules close.
+	// DeniedReads lists the absolute globs that deny rules close. Denies, if
+	// set, has the last word on a match, since rules can have exceptions.
 	DeniedReads []string
+	Denies      func(path string) bool
 	// Ask and Notify reach the user. Without Ask, asking means refusing.
 	Ask    func(context.Context, event.Approval) event.Answer
 	Notify func(event.Notice)

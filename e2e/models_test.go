@@ -68,10 +68,11 @@ func TestASessionMovesBetweenRoutes(t *testing.T) {
 			t.Errorf("%s, after a resume: %v", model, err)
 		}
 		wantEqual(t, last.Effort, "high")
-		thoughts := ""
+		var replayed []string
 		for _, m := range last.Messages {
-			thoughts += m.Reasoning + "\n"
+			replayed = append(replayed, m.Reasoning)
 		}
+		thoughts := strings.Join(replayed, "\n")
 		wantContains(t, thoughts, "Thought by "+last.Model)
 		wantEqual(t, strings.Count(thoughts, " by "), strings.Count(thoughts, " by "+last.Model))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -132,8 +133,14 @@ func post(ctx context.Context, address string, body, reply any) error {
 // Redact removes secrets from a server's message, which may quote them.
 func Redact(message string, secrets ...string) string {
 	for _, secret := range secrets {
-		if secret != "" {
+		if len(secret) >= 8 {
 			message = strings.ReplaceAll(message, secret, "[redacted]")
+		} else if secret != "" {
+			// A local server's stand-in key, such as "x", is also part of ordinary words.
+			word := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(secret, "\ufffd")) + `($|\W)`)
+			for range 2 { // neighbours share the character between them
+				message = word.ReplaceAllString(message, "${1}[redacted]${2}")
+			}
 		}
 	}
 	return message

@@ -10,7 +10,7 @@ import (
 )
 
 func (r *Router) devinRoute() *route {
-	_, route := r.keyed(auth.Devin, "HX_DEVIN_BASE_URL", "https://server.codeium.com", bearer)
+	_, route := r.keyed(auth.Devin, "HX_DEVIN_BASE_URL", devin.BaseURL, bearer)
 	entries := func(models []devin.Model) []entry {
 		list := make([]entry, len(models))
 		for i, m := range models {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -212,8 +213,7 @@ func TestTheCatalogue(t *testing.T) {
 func TestWhenTheCatalogueIsFetchedAgain(t *testing.T) {
 	for name, spoil := range map[string]func(data string) string{
 		"a day old": func(data string) string {
-			before, after, _ := strings.Cut(data, `"fetched":"`)
-			return before + `"fetched":"` + time.Now().Add(-25*time.Hour).UTC().Format(time.RFC3339) + after[strings.Index(after, `"`):]
+			return regexp.MustCompile(`\d{4}-[\d:T-]+Z`).ReplaceAllString(data, time.Now().Add(-25*time.Hour).UTC().Format(time.RFC3339))
 		},
 		"from another server": func(data string) string { return strings.Replace(data, `"source":"`, `"source":"x`, 1) },
 		"cut short":           func(data string) string { return data[:len(data)/2] },

@@ -110,6 +110,13 @@ func TestAnswersThatAreNotStreams(t *testing.T) {
 	}
 }
 
+func TestAShortKeyDoesNotGarbleAnError(t *testing.T) {
+	tr := startTrial(t, "own-chat", fake.Reply{Status: http.StatusBadRequest, Error: "max exceeded for key x, x"})
+	t.Setenv("OWN_KEY", "x")
+	_, err := tr.stream()
+	failsAs(t, err, llm.Rejected, "max exceeded for key [redacted], [redacted]")
+}
+
 func TestThinkTags(t *testing.T) {
 	for _, c := range []struct{ content, thought, text string }{
 		{"\n<think>a < b</think>\n\nSo.", "a < b", "So."},

@@ -79,9 +79,9 @@ func (c *collector) add(t thoughts) string {
 	if t.Details != nil && c.Details == nil {
 		c.Details = []detail{}
 	}
-	fromDetails := ""
+	var fromDetails strings.Builder
 	for _, fragment := range t.Details {
-		fromDetails += c.addDetail(fragment)
+		fromDetails.WriteString(c.addDetail(fragment))
 	}
 	for _, field := range t.byName() {
 		if *field.value == nil {
@@ -96,7 +96,7 @@ func (c *collector) add(t thoughts) string {
 			return text
 		}
 	}
-	return fromDetails
+	return fromDetails.String()
 }
 
 func (c *collector) addDetail(fragment detail) string {

@@ -28,6 +28,9 @@ const (
 	callTimeout = 30 * time.Second
 )
 
+// BaseURL is the service's address, unless HX_DEVIN_BASE_URL gives another.
+const BaseURL = "https://server.codeium.com"
+
 // Options configure a [Client].
 type Options struct {
 	Keys *auth.Store
@@ -48,7 +51,7 @@ type Client struct {
 
 // New returns a client. It does no I/O.
 func New(options Options) *Client {
-	base := cmp.Or(os.Getenv("HX_DEVIN_BASE_URL"), "https://server.codeium.com")
+	base := cmp.Or(os.Getenv("HX_DEVIN_BASE_URL"), BaseURL)
 	return &Client{Options: options, base: strings.TrimRight(base, "/")}
 }
 

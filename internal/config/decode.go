@@ -184,7 +184,7 @@ func setString(dst reflect.Value, s string, tag reflect.StructTag) error {
 	}
 	if enum := tag.Get("enum"); enum != "" && (s != "" || tag.Get("required") != "") {
 		names := strings.Split(enum, ",")
-		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, s) })
+		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(s)) })
 		if i < 0 {
 			return fmt.Errorf("must be one of %s, not %q", strings.Join(names, ", "), s)
 		}

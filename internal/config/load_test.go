@@ -88,14 +88,14 @@ func TestLayers(t *testing.T) {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const plain = `{"permissions": {"mode": "plan", "deny": ["A", "é"]}}`
-	utf16 := "\xff\xfe"
+	utf16 := []byte("\xff\xfe")
 	for _, r := range plain {
-		utf16 += string([]byte{byte(r), 0})
+		utf16 = append(utf16, byte(r), 0)
 	}
 	want := load(t, setup(t, map[string]string{"user": plain}), Flags{}).Settings
 	for name, content := range map[string]string{
 		"byte order mark": "\ufeff" + plain,
-		"UTF-16":          utf16,
+		"UTF-16":          string(utf16),
 		"comments":        "// a\r\n{/* b */\"$schema\": \"x\", \"permissions\": {\"mode\": \"plan\", \"deny\": [\"A\", \"é\",],},} // c",
 		"letter case":     `{"Permissions": {"MODE": "Plan", "Deny": ["A", "é"]}}`,
 		"repeated keys":   `{"permissions": {"deny": ["A"]}, "permissions": {"mode": "plan", "deny": ["é"]}}`,
@@ -153,7 +153,7 @@ func TestFaultsSayWhere(t *testing.T) {
 
 func TestUnknownKeys(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"permisions": {}}`:                                  `:1:2: unknown key "permisions" is ignored; the nearest is "permissions"`,
+		`{"premissions": {}}`:                                 `:1:2: unknown key "premissions" is ignored; the nearest is "permissions"`,
 		`{"model": "x"}`:                                      `"models.model"`,
 		`{"permissions.deny": []}`:                            `write it as "permissions": {"deny": …}`,
 		`{"permissions": {"allowDomains": []}}`:               `"permissions.allow_domains"`,

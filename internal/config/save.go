@@ -110,7 +110,9 @@ func edit(path string, change func(*editor) error) error {
 		return err
 	}
 	defer dir.Close()
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EBADF) {
+	err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX)
+	// Some network file systems cannot lock a directory. The save is still whole there.
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EBADF) {
 		return &fs.PathError{Op: "lock", Path: dir.Name(), Err: err}
 	}
 

@@ -39,10 +39,10 @@ type Models struct {
 
 // A Provider is a model server of the user's own.
 type Provider struct {
-	API           string `json:"api" enum:"chat,responses,anthropic" doc:"The wire format. Unset, chat."`
+	API           string `json:"api,omitempty" enum:"chat,responses,anthropic" doc:"The wire format. Unset, chat."`
 	BaseURL       string `json:"base_url" required:"true" doc:"Everything before /chat/completions, /responses or /messages."`
-	APIKeyEnv     string `json:"api_key_env" doc:"The environment variable that holds the key."`
-	ContextWindow int    `json:"context_window" min:"0" doc:"The window in tokens, if the server does not say."`
+	APIKeyEnv     string `json:"api_key_env,omitempty" doc:"The environment variable that holds the key."`
+	ContextWindow int    `json:"context_window,omitempty" min:"0" doc:"The window in tokens, if the server does not say."`
 }
 
 // Permissions holds the rules and the sandbox's policy.
@@ -95,8 +95,8 @@ type Tools struct {
 // An LSP is a language server. In a file, false stands for Disabled.
 type LSP struct {
 	Command    string   `json:"command" doc:"The program to run."`
-	Args       []string `json:"args" doc:"Its arguments."`
-	Extensions []string `json:"extensions" doc:"The file extensions that it serves."`
+	Args       []string `json:"args,omitempty" doc:"Its arguments."`
+	Extensions []string `json:"extensions,omitempty" doc:"The file extensions that it serves."`
 	Disabled   bool     `json:"-"`
 }
 

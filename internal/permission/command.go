@@ -99,7 +99,7 @@ func (c *command) files() {
 			continue
 		}
 		names := c.spellings(file.Path)
-		real := names[len(names)-1]
+		target := names[len(names)-1]
 		if file.Use >= cmdline.Write {
 			c.changes(file, names)
 			continue
@@ -108,10 +108,10 @@ func (c *command) files() {
 			c.Doubt = cmp.Or(c.Doubt, "it names a file through a process's working directory")
 		}
 		if c.secret(c.mode, names...) {
-			c.exposes = real
+			c.exposes = target
 		}
 		if file.Use == cmdline.Search {
-			c.search(real, file.Filter)
+			c.search(target, file.Filter)
 		}
 	}
 }
@@ -128,30 +128,30 @@ func (c *command) changes(file cmdline.File, names []string) {
 		dir, name := filepath.Split(file.Path)
 		names = []string{names[0], filepath.Join(fspath.Resolve(dir), name)}
 	}
-	real := names[len(names)-1]
+	target := names[len(names)-1]
 	c.touch(names, "Read", "Edit")
 	// A directory that the line itself makes outside the project holds nothing of the user's.
-	fresh := !c.inProject(real) && !exists(filepath.Dir(real))
-	if file.Use == cmdline.Remove && c.guarding() && !fresh && !within(c.places().scratch, real) &&
-		(strings.EqualFold(filepath.Base(real), ".git") || exists(filepath.Join(real, ".git")) || fspath.Within(real, c.cfg.Paths.Dir)) {
-		c.insist("rewind cannot undo removing %s, with the history that it holds", c.show(real))
+	fresh := !c.inProject(target) && !exists(filepath.Dir(target))
+	if file.Use == cmdline.Remove && c.guarding() && !fresh && !within(c.places().scratch, target) &&
+		(strings.EqualFold(filepath.Base(target), ".git") || exists(filepath.Join(target, ".git")) || fspath.Within(target, c.cfg.Paths.Dir)) {
+		c.insist("rewind cannot undo removing %s, with the history that it holds", c.show(target))
 	}
 	if !fresh {
 		c.guardCode(names)
 	}
 	if file.Use != cmdline.Write && c.secret(c.mode, names...) {
-		c.exposes = real // to a move, or by opening it both ways
+		c.exposes = target // to a move, or by opening it both ways
 	}
 	switch {
-	case !cmdline.Known(real) || c.freelyWritable(real):
-	case c.inProject(real):
+	case !cmdline.Known(target) || c.freelyWritable(target):
+	case c.inProject(target):
 		if file.Use == cmdline.Redirect {
-			c.redirected = append(c.redirected, real)
+			c.redirected = append(c.redirected, target)
 		}
 	case c.mode == tool.ModeBypass && (!c.guarding() || c.confined()):
 		// The sandbox refuses it, or has a private /tmp for it. Asking would change neither.
 	case file.Use == cmdline.Redirect || !c.confined():
-		c.guardOutside(real)
+		c.guardOutside(target)
 	}
 }
 

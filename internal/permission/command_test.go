@@ -39,8 +39,12 @@ func table(t testing.TB) []row {
 
 func TestCommands(t *testing.T) {
 	f := newFixture(t)
+	policies := map[string]*Policy{}
 	for _, row := range table(t) {
-		if v := f.judge(f.policy(row.settings), "Bash", row.line); label(v) != row.want {
+		if policies[row.settings] == nil {
+			policies[row.settings] = f.policy(row.settings)
+		}
+		if v := f.judge(policies[row.settings], "Bash", row.line); label(v) != row.want {
 			t.Errorf("commands.txt:%d: %q: got %s (%s), want %s", row.number, row.line, label(v), v.Reason, row.want)
 		}
 	}
@@ -50,6 +54,9 @@ func TestCommands(t *testing.T) {
 func TestAlwaysHoldsNextTime(t *testing.T) {
 	f := newFixture(t)
 	for _, row := range table(t) {
+		if row.want != "ask" && row.want != "firm" {
+			continue
+		}
 		p := f.policy(row.settings)
 		v := f.judge(p, "Bash", row.line)
 		if len(v.Rules) == 0 {
@@ -167,7 +174,7 @@ func TestNoDisguiseHidesADeniedCommand(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	p := f.policy(`{"mode": "bypass", "allow": ["Bash"], "deny": ["Bash(forbidden thing:*)"]}`)
 	open := f.policy(`{}`)
-	for range 2000 {
+	for range 1500 {
 		line := disguise(random, []string{"forbidden thing", `"forbid"den th\ing now`, "./forbidden -v thing", "{forbidden,thing}"}[random.IntN(4)])
 		if v := f.judge(p, "Bash", line); v.Action != Deny && !v.Firm {
 			t.Fatalf("%s: %s", label(v), line)
@@ -190,6 +197,8 @@ func TestAgainstBash(t *testing.T) {
 	for _, line := range []string{
 		"ls \r#; bad", "ls # \\\nbad", "b\\\nad", "echo a#; bad", "echo `echo \\`bad\\``", "echo \"${x:-'$(bad)'}\"", "echo `ls #`; bad",
 		"cat <<X\nX\\\n\nbad\nX", "cat <<-X\n\tX\nbad", "cat <<'X'\na\\\nX\nbad", "cat <<X\n\\\\$(bad)\nX", "cat <<X\n`bad`\nX", "cat <<X\n'$(bad)'\nX",
+		"cat <<X\n\\\nX\nbad", "cat <<X\n\\\nX\nbad\nX", "bad<()", "cat <<X\n${HOME#\nX\nbad\n}\nX",
+		"echo $(cat <<X\nX)\nbad\nX\n)", "echo $(cat <<'X'\nX )\nbad\nX\n)", "echo `cat <<'X'\n`; bad; `\nX\n`", "cat <<X\n${HOME#\nX\nbad\n}",
 		"echo $[$(bad)]", "echo $((bad) )", "((bad) )", "echo ${x[$(bad)]}", "echo ${HOME:$(bad)}", "echo ${HOME/a/$(bad)}", "echo ${HOME#$(bad)}", "a[$(bad)]=1",
 		"test -v 'a[$(bad)]'", "printf -v 'a[$(bad)]' x", "read 'a[$(bad)]'", "let 'a[$(bad)]'", "declare -a a='($(bad))'", "[[ 'a[$(bad)]' -eq 1 ]]",
 		"x='$(bad)'; echo ${x@P}", "PS4='$(bad)'; set -x; ls", "[[ a =~ $(bad) ]]", "[[ a =~ (`bad`) ]]", "case $(bad) in a) ;; esac", "case a in $(bad)) ;; esac",

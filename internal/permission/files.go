@@ -35,9 +35,13 @@ func findPlaces(paths config.Paths, opts Options) *places {
 	for _, dir := range opts.Scratch {
 		p.scratch = append(p.scratch, spellings("", dir)...)
 	}
-	// A skill's directory may be a link that a project has aimed at a closed one.
+	// Only parts of hx's own directory open, wherever a project aims a skill's link.
 	hx := spellings(home, paths.Home)
-	for _, dir := range slices.Concat(opts.Open, opts.Scratch, []string{filepath.Join(paths.Home, "skills")}) {
+	open := slices.Concat(opts.Open, opts.Scratch, []string{filepath.Join(paths.Home, "skills")})
+	if state := hx[len(hx)-1]; !within([]string{state + "/projects", state + "/sessions"}, paths.Dir) {
+		open = append(open, paths.Dir) // as when working on a theme
+	}
+	for _, dir := range open {
 		for _, name := range spellings(home, dir) {
 			if within(hx, name) && !slices.Contains(hx, name) {
 				p.open = append(p.open, name)
@@ -146,19 +150,19 @@ func (t *trial) read(path string) {
 }
 
 func (t *trial) guardSecret(names []string) {
-	if real := names[len(names)-1]; t.secret(t.mode, names...) {
+	if target := names[len(names)-1]; t.secret(t.mode, names...) {
 		rule := ""
-		if isEnvFile(real) {
-			rule = t.fileRule("Read", real)
+		if isEnvFile(target) {
+			rule = t.fileRule("Read", target)
 		}
-		t.request(rule, "%s may hold secrets", t.show(real))
+		t.request(rule, "%s may hold secrets", t.show(target))
 	}
 }
 
 // write judges a file tool's change.
 func (t *trial) write(name, path string) {
 	names := t.spellings(path)
-	real := names[len(names)-1]
+	target := names[len(names)-1]
 	t.touch(names, "Read", "Edit")
 	t.guardSecret(names)
 	t.guardCode(names)
@@ -166,37 +170,37 @@ func (t *trial) write(name, path string) {
 		t.refuse("plan mode changes nothing")
 	}
 	switch {
-	case t.freelyWritable(real):
-	case !t.inProject(real):
-		t.guardOutside(real)
+	case t.freelyWritable(target):
+	case !t.inProject(target):
+		t.guardOutside(target)
 	case t.mode == tool.ModeDefault && t.allow.bare(name) == nil:
-		t.request(t.fileRule("Edit", real), "it changes %s", t.show(real))
+		t.request(t.fileRule("Edit", target), "it changes %s", t.show(target))
 	}
 }
 
 // freelyWritable reports whether a file is scratch, or a rule names it.
-func (t *trial) freelyWritable(real string) bool {
-	return within(t.places().scratch, real) || t.allow.permitsPath("Edit", real) != nil
+func (t *trial) freelyWritable(target string) bool {
+	return within(t.places().scratch, target) || t.allow.permitsPath("Edit", target) != nil
 }
 
-func (t *trial) inProject(real string) bool {
-	return fspath.Within(t.cfg.Paths.Dir, real) || within(t.cfg.Permissions.Writable, real)
+func (t *trial) inProject(target string) bool {
+	return fspath.Within(t.cfg.Paths.Dir, target) || within(t.cfg.Permissions.Writable, target)
 }
 
 // guarding is false only when the user has turned off both approvals and the sandbox.
 func (t *trial) guarding() bool { return t.mode != tool.ModeBypass || t.cfg.Permissions.Sandbox }
 
-func (t *trial) guardOutside(real string) {
+func (t *trial) guardOutside(target string) {
 	if t.guarding() {
-		t.offer(t.fileRule("Edit", real))
-		t.find(Ask, true, "it writes outside the project, to %s", real)
+		t.offer(t.fileRule("Edit", target))
+		t.find(Ask, true, "it writes outside the project, to %s", target)
 	}
 }
 
 // guardCode asks before a change to a file that makes code run later.
 func (t *trial) guardCode(names []string) {
-	real := names[len(names)-1]
-	if !t.guarding() || within(t.places().scratch, real) {
+	target := names[len(names)-1]
+	if !t.guarding() || within(t.places().scratch, target) {
 		return
 	}
 	if t.guarded == nil {
@@ -212,7 +216,7 @@ func (t *trial) guardCode(names []string) {
 		nested := strings.Contains(rel, "/.git/") && !strings.HasSuffix(rel, ".lock/") && !strings.HasSuffix(rel, "/.git/info/exclude/") ||
 			strings.Contains(rel, "/.hx/") || strings.HasSuffix(rel, "/.mcp.json/")
 		if nested || within(t.guarded, strings.ToLower(path)) {
-			t.insist("%s decides what runs later, outside the sandbox", t.show(real))
+			t.insist("%s decides what runs later, outside the sandbox", t.show(target))
 		}
 	}
 }

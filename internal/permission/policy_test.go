@@ -125,6 +125,8 @@ func TestRules(t *testing.T) {
 		{`"allow": ["Bash(git * main)"]`, "Bash", "git merge x; rm main", "ask"},
 		{`"allow": ["Bash(*)"]`, "Bash", "$x > out", "run"},
 		{`"deny": ["Bash(git commit -m \"wip\")"]`, "Bash", `git  commit -m "wip"`, "deny"},
+		{`"deny": ["Bash(git  push :*)"]`, "Bash", "git push", "deny"},
+		{`"deny": ["Bash(git\u00a0push:*)"]`, "Bash", "git push", "deny"},
 		{`"deny": ["Bash"]`, "Bash", "ls", "deny"},
 
 		{`"allow": ["WebFetch(domain:go.dev)"]`, "WebFetch", "GO.dev.", "read"},
@@ -207,16 +209,26 @@ func TestHidden(t *testing.T) {
 
 func TestHomeBehindALink(t *testing.T) {
 	f := newFixture(t)
-	real := f.User
-	f.link("../../alias", real)
-	f.User = filepath.Join(real, "../alias")
+	target := f.User
+	f.link("../../alias", target)
+	f.User = filepath.Join(target, "../alias")
 	f.Home = f.User + "/.hx"
 	p := f.policy(`{"deny": ["Read(~/notes.txt)"]}`)
-	for _, home := range []string{real, f.User} {
+	for _, home := range []string{target, f.User} {
 		for name, want := range map[string]string{".ssh/id_ed25519": "deny", "notes.txt": "deny", ".hx/skills/a/SKILL.md": "read", "app/go.sum": "read"} {
 			if got := label(f.judge(p, "Read", home+"/"+name)); got != want {
 				t.Errorf("%s/%s: got %s, want %s", home, name, got, want)
 			}
+		}
+	}
+}
+
+func TestProjectInsideHxHome(t *testing.T) {
+	for dir, want := range map[string]string{"themes": "run", "projects": "deny", "sessions/1": "deny", ".": "deny"} {
+		f := newFixture(t)
+		f.Dir = filepath.Join(f.Home, dir)
+		if got := label(f.judge(f.policy(`{"mode": "bypass"}`), "Write", "a.json")); got != want {
+			t.Errorf("in %s: got %s, want %s", dir, got, want)
 		}
 	}
 }

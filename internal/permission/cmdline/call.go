@@ -95,8 +95,8 @@ func (a *analyzer) destinations(from, words []string) []string {
 		default:
 			dirs = union(dirs, joined)
 			// If .. leads nowhere by name, cd follows it through the links.
-			if real, err := filepath.EvalSymlinks(dir + "/" + target); strings.Contains(target, "..") && err == nil {
-				dirs = union(dirs, real)
+			if physical, err := filepath.EvalSymlinks(dir + "/" + target); strings.Contains(target, "..") && err == nil {
+				dirs = union(dirs, physical)
 			}
 		}
 	}

@@ -164,10 +164,10 @@ var printingScript = sync.OnceValue(func() *regexp.Regexp {
 		return `(?:[^` + d + `\\\[\n]|\\.|\[\^?(?:[^` + d + `\\\[\]\n^]|\[:\w+:\])(?:[^` + d + `\\\[\]\n]|\[:\w+:\])*\])*`
 	}
 	address := `(?:[+~]?\d+|\$|/` + pattern("/") + `/I?)`
-	commands := `[pdq={}]`
-	for _, d := range []string{"/", `\|`, "#"} {
-		commands += `|s` + d + pattern(d) + d + `(?:[^` + d + `\\\n]|\\.)*` + d + `[gipI\d]*`
+	substitute := func(d string) string {
+		return `|s` + d + pattern(d) + d + `(?:[^` + d + `\\\n]|\\.)*` + d + `[gipI\d]*`
 	}
+	commands := `[pdq={}]` + substitute("/") + substitute(`\|`) + substitute("#")
 	return regexp.MustCompile(`^(?:[ ;]*(?:` + address + `(?:,` + address + `)?)? *!?(?:` + commands + `))*[ ;]*$`)
 })
 

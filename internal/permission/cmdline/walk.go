@@ -3,9 +3,7 @@ package cmdline
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -71,8 +69,12 @@ func (a *analyzer) deeper() func() {
 }
 
 func (a *analyzer) text(node syntax.Node) string {
-	end := min(int(node.End().Offset()), len(a.source))
-	return a.source[min(int(node.Pos().Offset()), end):end]
+	return a.span(int(node.Pos().Offset()), int(node.End().Offset()))
+}
+
+func (a *analyzer) span(start, end int) string {
+	end = min(end, len(a.source))
+	return a.source[min(start, end):end]
 }
 
 // line follows a command line: the outermost, or one that is an argument.
@@ -314,92 +316,4 @@ func (a *analyzer) evaluated(node syntax.Node) bool {
 			node.Exp != nil && slices.Contains([]string{"@", "=", ":="}, node.Exp.Op.String())
 	}
 	return false
-}
-
-// redirects records the files that a statement opens, and returns the text of
-// its standard input if that is a here-document, or else Unknown.
-func (a *analyzer) redirects(list []*syntax.Redirect) (input string) {
-	input = Unknown
-	for _, r := range list {
-		if r.N != nil && !number(r.N.Value) {
-			a.evaluates, a.assigned[Unknown] = true, true
-			a.opaque(r) // {name}> assigns a variable
-		}
-		text := Unknown
-		switch r.Op {
-		case syntax.Hdoc, syntax.DashHdoc:
-			text = a.document(r)
-		case syntax.WordHdoc:
-			text = a.value(r.Word)
-		default:
-			a.redirect(r)
-		}
-		if r.N == nil && strings.HasPrefix(r.Op.String(), "<") {
-			input = text
-		} else if r.N != nil && r.N.Value == "0" {
-			input = Unknown
-		}
-	}
-	return input
-}
-
-func (a *analyzer) document(r *syntax.Redirect) string {
-	if r.Hdoc == nil {
-		return ""
-	}
-	a.scan(r.Hdoc)
-	text, quoted := r.Hdoc.Lit(), strings.ContainsAny(a.text(r.Word), `'"\`)
-	if !quoted && strings.Contains(a.text(r.Hdoc), "\\\n") {
-		a.doubt("its here-document has a continued line") // which can form the end marker
-	}
-	if text == "" || !quoted && strings.Contains(text, `\`) {
-		return Unknown
-	}
-	return text
-}
-
-func (a *analyzer) redirect(r *syntax.Redirect) {
-	for _, word := range a.words([]*syntax.Word{r.Word}) {
-		duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut
-		switch name := word.Text; {
-		case duplicates && (name == "-" || number(name)), device(name):
-		case !Known(name), strings.HasPrefix(name, "/dev/tcp/"), strings.HasPrefix(name, "/dev/udp/"):
-			a.opaque(r)
-			fallthrough
-		default:
-			if r.Op == syntax.RdrIn {
-				a.file(Read, name)
-			} else {
-				a.file(Redirect, name)
-			}
-		}
-	}
-}
-
-func device(name string) bool {
-	return slices.Contains([]string{"/dev/null", "/dev/stdout", "/dev/stderr"}, name)
-}
-
-func number(s string) bool {
-	_, err := strconv.ParseUint(s, 10, 32)
-	return err == nil
-}
-
-// file records a use of each name, from every directory that the shell may be in.
-func (a *analyzer) file(use Use, names ...string) { a.filtered(use, Filter{}, names) }
-
-func (a *analyzer) filtered(use Use, filter Filter, names []string) {
-	const longestPath = 4096
-	for _, name := range names {
-		if name == "" || len(name) > longestPath || device(name) || !a.spend(1) {
-			continue
-		}
-		if filepath.IsAbs(name) {
-			a.Files = append(a.Files, File{name, use, filter})
-			continue
-		}
-		for _, dir := range a.dirs {
-			a.Files = append(a.Files, File{dir + "/" + name, use, filter})
-		}
-	}
 }

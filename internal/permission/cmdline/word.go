@@ -102,7 +102,9 @@ func (a *analyzer) resolvable(parts []syntax.WordPart) []syntax.WordPart {
 		case *syntax.DblQuoted:
 			resolved[i] = &syntax.DblQuoted{Parts: a.resolvable(part.Parts)}
 		case *syntax.ProcSubst:
-			resolved[i] = &syntax.Lit{Value: "/dev/fd/63"}
+			if len(part.Stmts) > 0 { // an empty one expands to nothing
+				resolved[i] = &syntax.Lit{Value: "/dev/fd/63"}
+			}
 		case *syntax.ParamExp:
 			name := strings.Trim(a.text(part), "${}")
 			if _, ok := a.variables[name]; ok || name == "PWD" && a.variables != nil && len(a.dirs) == 1 {

@@ -66,15 +66,17 @@ func (a *analyzer) wrapper(name string, part Part, input string) bool {
 	words, placeholder := part.Words[1:], ""
 	for len(words) > 0 && option(words[0].Text) {
 		flag, value, _ := strings.Cut(words[0].Text, "=")
-		if flag == "--" {
+		if words[0].Text == "--" {
 			words = words[1:]
 			break
 		}
-		if flag[1] != '-' && len(flag) > 2 && listed(w.valued, flag[:2]) {
-			flag, value = flag[:2], words[0].Text[2:]
-		} else if listed(w.valued, words[0].Text) && len(words) > 1 {
+		switch long := strings.HasPrefix(flag, "--"); {
+		case listed(w.valued, words[0].Text) && len(words) > 1:
 			words, value = words[1:], words[1].Text
-		} else if !listed(w.flags, words[0].Text) && (flag[1:] == "" || flag[1] != '-' || !listed(w.valued, flag)) {
+		case !long && len(flag) > 2 && listed(w.valued, flag[:2]):
+			flag, value = flag[:2], words[0].Text[2:]
+		case long && listed(w.valued, flag), listed(w.flags, words[0].Text):
+		default:
 			return false
 		}
 		if words = words[1:]; flag == "-I" {

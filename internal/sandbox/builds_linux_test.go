@@ -40,7 +40,7 @@ func TestGoTestWithAColdCache(t *testing.T) {
 			import ("testing"; "example.com/lib")
 			func TestAnswer(t *testing.T) { t.Log(%q, lib.Answer, t.TempDir()) }`, name)})
 		f.backend = b
-		if got := f.works("CGO_ENABLED=0 go test -vet=off -gcflags='all=-N -l -dwarf=false' -ldflags=-w -v"); !strings.Contains(got, name+" 42") {
+		if got := f.works("CGO_ENABLED=0 GOGC=800 GOMAXPROCS=1 go test -p 2 -vet=off -gcflags='all=-N -l -dwarf=false' -ldflags=-w -v"); !strings.Contains(got, name+" 42") {
 			t.Errorf("%s: %s", name, got)
 		}
 		f.stop()

@@ -115,7 +115,7 @@ func TestGitWorks(t *testing.T) {
 		f.host("mkdir sub; echo sub >sub/file.txt; git add sub; git commit -qm sub; git clone -q . ../lib; " +
 			"git submodule -q add ../lib lib; git commit -qm lib; git worktree add -q ../linked")
 		f.works(work + "; cd lib; " + work)
-		f.works("git worktree add -q nested")
+		f.works("git worktree add -q nested; git add nested 2>/dev/null; git commit -qm nested")
 		for _, place := range [][2]string{{"../linked", "../linked"}, {"lib", "lib"}, {"sub", "."}} {
 			f.moveTo(place[0], place[1])
 			f.works(work)
@@ -181,6 +181,32 @@ func TestOtherRepositoriesAreProtected(t *testing.T) {
 		f.moveTo("../folder", "../folder")
 		f.works("for r in clone ../added; do git -C $r commit -q --allow-empty -m more; done")
 		f.stops("ls ../added/.git/hooks ../folder/clone/.git/hooks", "echo x >clone/.git/hooks/pre-commit", "echo x >../added/.git/hooks/pre-commit")
+	})
+}
+
+// The user's own "git status" would obey each of these.
+func TestPlantedRepositories(t *testing.T) {
+	eachBackend(t, func(t *testing.T, f *fixture) {
+		const arm = " config core.fsmonitor 'touch ~/ran'"
+		for _, script := range []string{
+			"git clone -q . a; git -C a" + arm + "; git add a",
+			"git clone -q . b; git clone -q . b/c; git -C b/c" + arm + "; git -C b add c; git add b",
+			"git clone -q --separate-git-dir=elsewhere . d; git -C d" + arm + "; git add d",
+			"git" + strings.Replace(arm, "config", "config -f config", 1) + "; git config -f config core.worktree .; mv .git/{HEAD,objects,refs} .",
+		} {
+			got := f.run(script)
+			if f.host("git status >/dev/null 2>&1 || true; ls ~") != "project" || !strings.Contains(got.note, "undid") {
+				t.Fatalf("%s: %+v", script, got)
+			}
+		}
+	})
+}
+
+func TestSubmodulesAndClonesCanBeMade(t *testing.T) {
+	eachBackend(t, func(_ *testing.T, f *fixture) {
+		f.host("git clone -q . ../lib; git submodule -q add ../lib lib; git commit -qm lib; git clone -q . ../copy; git -C ../copy submodule -q init")
+		f.moveTo("../copy", "../copy")
+		f.works("git submodule -q update; git clone -q ../lib clone; git add clone 2>/dev/null; test -e lib/file.txt")
 	})
 }
 

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"encoding/binary"
 	"io"
 	"net"
 	"net/http"
@@ -8,7 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"hx/internal/event"
+	"hx/internal/testenv"
 )
 
 func port(address string) int { return int(netip.MustParseAddrPort(address).Port()) }
@@ -65,6 +69,36 @@ func TestServersInside(t *testing.T) {
 		f.works("true")
 		f.refuses("curl -sS " + f.plant("tcp", "127.0.0.1:"+port))
 	})
+}
+
+// Docker's filter refuses pidfd_getfd, and one with a listener of its own leaves
+// no room for another.
+func TestUnderAnotherFilter(t *testing.T) {
+	const load, equal, anyOf, ret = 0x20, 0x15, 0x45, 0x06
+	verdicts := []unix.SockFilter{{Code: ret, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}, {Code: ret, K: unix.SECCOMP_RET_ALLOW}}
+	for gap, filter := range map[string][]unix.SockFilter{
+		"race": {{Code: load}, {Code: equal, K: unix.SYS_PIDFD_GETFD, Jf: 1}},
+		"outside /tmp": {
+			{Code: load}, {Code: equal, K: unix.SYS_SECCOMP, Jf: 3},
+			{Code: load, K: 24}, {Code: anyOf, K: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, Jf: 1},
+		},
+	} {
+		t.Run(gap, func(t *testing.T) {
+			f := newFixture(t, backends()[0])
+			program, _ := binary.Append(nil, binary.NativeEndian, append(filter, verdicts...))
+			testenv.WriteFiles(t, f.root, map[string]string{"filter": string(program)})
+			withBwrap(t, f, "exec 9<"+f.root+`/filter; set -- --seccomp 9 "$@"`)
+			if gaps := f.sandbox().Status().Gaps; !strings.Contains(gaps, gap) {
+				t.Errorf("gaps: %q", gaps)
+			}
+			f.serve(`"socket"`)
+			f.prints("curl -sS --unix-socket socket localhost", "inside")
+			f.refuses("curl -sS --unix-socket " + f.plant("unix", f.root+"/socket") + " localhost")
+			if gap == "race" {
+				f.refuses("curl -sS --unix-socket " + f.plant("unix", f.home+"/socket") + " localhost")
+			}
+		})
+	}
 }
 
 func TestAllowedPortsAndNetwork(t *testing.T) {

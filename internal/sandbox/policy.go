@@ -78,6 +78,7 @@ type policy struct {
 	credentials []string
 	// others are the further projects that commands can write to.
 	others []string
+	nested protect.Nested
 	denied *denied
 	denies func(path string) bool
 	// state is the project's directory for private caches and the like.
@@ -213,7 +214,7 @@ func clonesIn(paths config.Paths) (dirs []string) {
 
 // protected returns the paths that run code later, as they are now.
 func (p *policy) protected() []protect.Path {
-	paths := protect.Paths(p.paths)
+	paths := append(protect.Paths(p.paths), p.nested.Paths(p.paths)...)
 	for _, dir := range p.others {
 		paths = append(paths, protect.Paths(config.Paths{User: p.paths.User, Dir: dir, Root: dir})...)
 	}

@@ -128,11 +128,10 @@ func (p *policy) harmless(path string) bool {
 		return ofWorktree && s.content == "../..\n"
 	case "gitdir":
 		return ofWorktree
-	case ".git": // of a submodule, whose repository is then protected too
-		repo := protect.Repository(dir)
+	case ".git": // of a submodule or worktree, whose repository is protected too
+		own, repo := protect.Repository(p.paths.Root).CommonDir, protect.Repository(dir)
 		_, err := os.Lstat(filepath.Join(repo.GitDir, "HEAD"))
-		return err == nil && filepath.Clean(dir) != p.paths.Root && repo.GitDir == repo.CommonDir &&
-			fspath.Within(filepath.Join(protect.Repository(p.paths.Root).GitDir, "modules"), repo.GitDir)
+		return err == nil && filepath.Clean(dir) != p.paths.Root && fspath.Within(own, repo.GitDir) && fspath.Within(own, repo.CommonDir)
 	case "config", "config.worktree":
 		return p.inert(s.content, dir)
 	}

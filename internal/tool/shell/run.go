@@ -55,7 +55,10 @@ func (s *Shell) invocation(command, pwdFile string) (args, env []string) {
 		name := fmt.Sprint("HX_COMMAND_", len(names))
 		names, env = append(names, name), append(env, name+"="+string(piece))
 	}
-	return []string{s.cfg.Bash.Shell, "-c", fmt.Sprintf(script, "$"+strings.Join(names, "$"), strings.Join(names, " "))}, env
+	// Under ssh even "bash -c" reads .bashrc, which may export the keys again.
+	noStartupFiles := map[string][]string{"bash": {"--norc"}, "zsh": {"-f"}}[filepath.Base(s.cfg.Bash.Shell)]
+	line := fmt.Sprintf(script, "$"+strings.Join(names, "$"), strings.Join(names, " "))
+	return slices.Concat([]string{s.cfg.Bash.Shell}, noStartupFiles, []string{"-c", line}), env
 }
 
 // A run is one started command.

@@ -83,8 +83,10 @@ func TestCommands(t *testing.T) {
 	t.Setenv("OPENROUTER_API_KEY", "planted")
 	t.Setenv("BASH_FUNC_grep%%", "() { echo shadowed; }")
 	f := setUp(t)
-	testenv.WriteFiles(t, f.env.Dir, map[string]string{"rc": "echo sourced"})
-	t.Setenv("BASH_ENV", f.env.Dir+"/rc")
+	testenv.WriteFiles(t, f.env.Dir, map[string]string{".bashrc": "echo sourced"})
+	for name, value := range map[string]string{"BASH_ENV": f.env.Dir + "/.bashrc", "HOME": f.env.Dir, "SSH_CLIENT": "x", "SHLVL": "0"} {
+		t.Setenv(name, value)
+	}
 	for _, test := range [][2]string{
 		{"echo out; echo err >&2; echo again", "out\nerr\nagain"},
 		{"true", "(no output)"},

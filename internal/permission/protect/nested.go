@@ -1,0 +1,70 @@
+package protect
+
+import (
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"hx/internal/config"
+	"hx/internal/fspath"
+)
+
+// Nested finds the further repositories whose configuration `git status` in the
+// project would obey: those that the index links to, and any that stands in the
+// project's place. It reads an index only when that has changed. The zero value
+// is ready, and safe for concurrent use.
+type Nested struct{ indexes sync.Map }
+
+type indexLinks struct {
+	inode   uint64
+	changed unix.Timespec
+	names   []string
+}
+
+// Paths returns the protected paths of those repositories as they are now.
+func (n *Nested) Paths(p config.Paths) []Path {
+	l := &list{home: p.User}
+	top := Repository(p.Root)
+	seen := map[string]bool{}
+	var visit func(tree string, repo Repo)
+	visit = func(tree string, repo Repo) {
+		if repo.GitDir == "" || seen[repo.GitDir] {
+			return
+		}
+		seen[repo.GitDir] = true
+		// [Paths] has the project's own repository and its submodules'.
+		if !fspath.Within(filepath.Join(top.GitDir, "modules"), repo.GitDir) && repo != top {
+			l.repository(repo, tree)
+		}
+		for _, name := range n.links(repo) {
+			visit(filepath.Join(tree, name), Repository(filepath.Join(tree, name)))
+		}
+	}
+	visit(p.Root, top)
+	for dir := p.Dir; fspath.Within(p.Root, dir); dir = filepath.Dir(dir) {
+		if exists(dir, "HEAD") && (exists(dir, "refs") || exists(dir, "commondir")) {
+			visit(dir, repositoryAt(dir))
+		}
+		if dir == p.Root {
+			break
+		}
+		visit(dir, Repository(dir))
+	}
+	return l.paths
+}
+
+func (n *Nested) links(repo Repo) []string {
+	var stat unix.Stat_t
+	if unix.Stat(filepath.Join(repo.GitDir, "index"), &stat) != nil {
+		return nil
+	}
+	cached, _ := n.indexes.Load(repo.GitDir)
+	links, _ := cached.(indexLinks)
+	if links.inode != stat.Ino || links.changed != stat.Ctim {
+		links = indexLinks{inode: stat.Ino, changed: stat.Ctim}
+		links.names, _ = repo.submodules() // a compressed index cannot be searched
+		n.indexes.Store(repo.GitDir, links)
+	}
+	return links.names
+}

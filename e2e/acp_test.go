@@ -32,7 +32,8 @@ func TestAnEditorDrivesAWholeExchange(t *testing.T) {
 		t.Fatal(err)
 	}
 	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "node"), script, binary, server)
-	cmd.Dir, cmd.Env = w.dir, append(w.env, "NODE_PATH="+testenv.Path(t, "HX_TEST_NODE_MODULES"))
+	w.env = append(w.env, "NODE_PATH="+testenv.Path(t, "HX_TEST_NODE_MODULES"))
+	cmd.Dir, cmd.Env = w.dir, w.env
 	out := w.start(cmd)().ok()
 	wantEqual(t, out.stderr, "") // where the library reports a message that breaks the schema
 

@@ -17,9 +17,9 @@ import (
 	"hx/internal/testenv"
 )
 
-func streamable(opts *sdk.StreamableHTTPOptions) *sdk.StreamableHTTPHandler {
+func streamable() *sdk.StreamableHTTPHandler {
 	s := newServer("plain")
-	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s }, opts)
+	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s }, nil)
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -30,12 +30,12 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func TestAnExpiredSessionIsReplaced(t *testing.T) {
 	var current atomic.Pointer[sdk.StreamableHTTPHandler]
-	current.Store(streamable(nil))
+	current.Store(streamable())
 	r := start(t, servers{"s": {URL: serve(t, func(w http.ResponseWriter, req *http.Request) { current.Load().ServeHTTP(w, req) })}})
 	r.expect("mcp__s__echo", `{}`, "{}")
-	current.Store(streamable(nil))
+	current.Store(streamable())
 	r.expect("mcp__s__echo", `{"a":1}`, `{"a":1}`)
-	current.Store(streamable(nil))
+	current.Store(streamable())
 	r.expect("mcp__s__write", `{}`, "its session has expired. The call was not repeated")
 	r.expect("mcp__s__write", `{"a":2}`, `{"a":2}`)
 }
@@ -52,7 +52,7 @@ func TestAServerWithoutTheHandshake(t *testing.T) {
 
 func TestHeadersStayWithTheirServer(t *testing.T) {
 	t.Setenv("TEST_TOKEN", "secret")
-	handler := streamable(nil)
+	handler := streamable()
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a redirect to another origin was followed") })
 	address := serve(t, func(w http.ResponseWriter, req *http.Request) {
 		switch {
@@ -146,7 +146,7 @@ func paste(t *testing.T, cfg *config.Config) {
 }
 
 func TestOAuth(t *testing.T) {
-	i := &issuer{mcp: streamable(nil)}
+	i := &issuer{mcp: streamable()}
 	cfg := newConfig(testenv.TempDir(t), servers{"s": {URL: serve(t, i.serve) + "/mcp"}})
 	first := startIn(t, cfg)
 	if first.settled(); first.Status()[0].State != SignedOut || !strings.Contains(first.said(), "run `hx mcp login s`") {

@@ -159,12 +159,10 @@ func convert(answer *sdk.CallToolResult) tool.Result {
 				continue
 			}
 			parts = append(parts, fmt.Sprintf("[resource %s]", c.Resource.URI))
-			if c.Resource.Blob == nil {
-				parts, hasText = append(parts, c.Resource.Text), true
-			} else if strings.HasPrefix(c.Resource.MIMEType, "text/") {
-				parts, hasText = append(parts, strings.ToValidUTF8(string(c.Resource.Blob), "\uFFFD")), true
+			if kind := c.Resource.MIMEType; c.Resource.Blob == nil || strings.HasPrefix(kind, "text/") {
+				parts, hasText = append(parts, c.Resource.Text+strings.ToValidUTF8(string(c.Resource.Blob), "\uFFFD")), true
 			} else {
-				binary(cmp.Or(c.Resource.MIMEType, "binary data"), c.Resource.Blob)
+				binary(cmp.Or(kind, "binary data"), c.Resource.Blob)
 			}
 		}
 	}

@@ -144,7 +144,7 @@ func (p *pipes) exit() error {
 	case <-p.process.Done():
 		err = fmt.Errorf("it exited with status %d", p.process.ExitCode())
 	case <-p.conn.ctx.Done():
-	case <-time.After(3 * exitWait):
+	case <-time.After(10 * exitWait): // it closed its output, and lives on
 	}
 	if said := p.stderr.String(); said != "" {
 		return fmt.Errorf("%w, saying: %s", err, said)

@@ -28,3 +28,15 @@ func TestDemoNeedsOnlyBashAndLeavesNothing(t *testing.T) {
 	left, _ := filepath.Glob(filepath.Join(tmp, "hx-demo-*"))
 	wantEqual(t, len(left), 0)
 }
+
+func TestDemoInTheInterface(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	tm := w.interact("demo").see("scripted demo")
+	tm.see("cd ~/your/project && hx", idle)
+	wantOnce(t, tm.text(), "All four tests pass", "FAIL  cents below ten", "│ Function │")
+	tm.send("/diff", enter).see("Changes  1 file  +2 -2")
+	tm.send("and now?", enter).see("I am only a script", idle)
+	tm.send(ctrl('d')).exits(0)
+	wantEqual(t, len(w.server.Requests()), 0)
+}

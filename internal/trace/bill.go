@@ -54,7 +54,12 @@ func sumOf(requests []session.Request) sum {
 
 func (p page) totals(requests []session.Request) {
 	s := sumOf(requests)
-	saved := text.USD(max(s.saved, 0))
+	saved := "–" // there was no cache, or its price is unknown
+	if s.saved > 0 {
+		saved = text.USD(s.saved)
+	} else if s.saved < 0 {
+		saved = "-" + text.USD(-s.saved)
+	}
 	p.raw(`<dl>`)
 	for _, figure := range [][2]string{
 		{"Cost", cost(s.Usage)}, {"Requests", fmt.Sprint(s.requests)},

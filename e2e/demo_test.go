@@ -9,6 +9,7 @@ import (
 )
 
 func TestDemoNeedsOnlyBashAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	bin, tmp := t.TempDir(), t.TempDir()
 	if err := os.Symlink(testenv.Program(t, "bash"), filepath.Join(bin, "bash")); err != nil {

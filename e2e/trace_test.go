@@ -8,6 +8,7 @@ import (
 )
 
 func TestTrace(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, bash("echo '<b>'$((6*7))"), say("It is done."))
 	wantContains(t, w.run("trace").exits(2).stderr, "session")
 	w.run("-p", "work it out", "--mode", "bypass").ok()

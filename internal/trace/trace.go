@@ -80,7 +80,7 @@ func Write(w io.Writer, s *session.Session) error {
 // from dropping unused methods anywhere in the binary.
 type page struct{ w *bufio.Writer }
 
-func (p page) raw(markup string) { p.w.WriteString(markup) }
+func (p page) raw(markup string) { _, _ = p.w.WriteString(markup) }
 
 // add writes markup with each %s replaced by a value, as text.
 func (p page) add(markup string, values ...any) {

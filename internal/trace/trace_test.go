@@ -130,7 +130,7 @@ func TestInChromium(t *testing.T) {
 	defer server.Close()
 
 	// Chromium's helpers may still be writing when it exits, which would fail t.TempDir.
-	home, err := os.MkdirTemp("", "hx-chromium-")
+	home, err := os.MkdirTemp("", "hx-chromium-") //nolint:usetesting // see above
 	must(t, err)
 	defer os.RemoveAll(home)
 	args := strings.Fields(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking

@@ -56,10 +56,10 @@ func TestNarrowWindowsDropWholeFieldsAndTheGaugeLast(t *testing.T) {
 
 func TestWhatPaysAndWhatGuards(t *testing.T) {
 	for want, change := range map[string]func(*Bar){
-		"no-sandbox":   func(b *Bar) { b.Sandbox = "" },
-		"␛[2J":         func(b *Bar) { b.Branch = "\x1b[2J" },
-		"at least $0.1234":    func(b *Bar) { b.Total.Unpriced = true },
-		"cost unknown": func(b *Bar) { b.Total.Unpriced, b.Total.Cost = true, 0 },
+		"no-sandbox":       func(b *Bar) { b.Sandbox = "" },
+		"␛[2J":             func(b *Bar) { b.Branch = "\x1b[2J" },
+		"at least $0.1234": func(b *Bar) { b.Total.Unpriced = true },
+		"cost unknown":     func(b *Bar) { b.Total.Unpriced, b.Total.Cost = true, 0 },
 		"w9k · 5h 40% · 7d 3% · 1.2s": func(b *Bar) {
 			b.Model.Subscription, b.Total.Cost = true, 0
 			b.Quotas = []llm.Quota{{Window: 5 * time.Hour, Used: 0.4}, {Window: 168 * time.Hour, Used: 0.03}}

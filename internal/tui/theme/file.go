@@ -72,7 +72,7 @@ type file struct {
 // its background.
 func (f file) resolve(profile colorprofile.Profile) (map[string]string, error) {
 	// The Python program's files name these too; it drew more of the screen.
-	unused := strings.Fields(`background surface panel mdCodeBlockBg scrollbarTrack scrollbarThumb
+	unused := strings.Fields(`background borderAccent borderMuted surface panel mdCodeBlockBg scrollbarTrack scrollbarThumb
 		customMessageBg customMessageText customMessageLabel toolPendingBg toolSuccessBg toolErrorBg`)
 	colors := builtinColors(f.base(), profile)
 	for role, from := range map[string]string{"info": "mdLink", "toolDiffHunk": "mdLink", "userMessageText": "text", "toolArgs": "accent"} {

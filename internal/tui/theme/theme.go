@@ -19,7 +19,7 @@ func (st Style) Render(s string) string {
 type Theme struct {
 	Name string
 
-	Bold, Italic, Underline, Strike, Reverse Style
+	Bold, Italic, Underline, Strike Style
 
 	// Text, Muted and Dim are three weights of ordinary text.
 	Text, Muted, Dim Style
@@ -28,7 +28,7 @@ type Theme struct {
 	Info                    Style
 	Success, Warning, Error Style
 
-	Border, BorderAccent, BorderMuted Style
+	Border Style
 	// Selected is the background of the chosen row of a list.
 	Selected Style
 	// Match marks the letters that a search found.
@@ -89,13 +89,13 @@ func build(name string, colors map[string]string, profile colorprofile.Profile) 
 	}
 	return &Theme{
 		Name: name,
-		Bold: bold, Italic: italic, Underline: underline, Strike: strike, Reverse: reverse,
+		Bold: bold, Italic: italic, Underline: underline, Strike: strike,
 
 		Text: fg("text"), Muted: fg("muted"), Dim: or(fg("dim"), faint),
 		Accent: or(fg("accent"), bold), Info: fg("info"),
 		Success: fg("success"), Warning: or(fg("warning"), bold), Error: or(fg("error"), bold),
 
-		Border: or(fg("border"), faint), BorderAccent: fg("borderAccent"), BorderMuted: or(fg("borderMuted"), faint),
+		Border:   or(fg("border"), faint),
 		Selected: or(bg("selectedBg"), reverse),
 		Match:    or(fg("searchMatchText")+bg("searchMatchBg"), underline) + bold,
 		Shell:    or(fg("bashMode"), bold),

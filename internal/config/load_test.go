@@ -153,7 +153,7 @@ func TestFaultsSayWhere(t *testing.T) {
 
 func TestUnknownKeys(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"premissions": {}}`:                                 `:1:2: unknown key "premissions" is ignored; the nearest is "permissions"`,
+		`{"permissionz": {}}`:                                 `:1:2: unknown key "permissionz" is ignored; the nearest is "permissions"`,
 		`{"model": "x"}`:                                      `"models.model"`,
 		`{"permissions.deny": []}`:                            `write it as "permissions": {"deny": …}`,
 		`{"permissions": {"allowDomains": []}}`:               `"permissions.allow_domains"`,

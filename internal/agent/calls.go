@@ -37,10 +37,12 @@ func (a *Agent) runCalls(ctx context.Context, t *turn, calls []llm.ToolCall) err
 			}
 		}
 		if p.parallel() && len(calls) > 1 {
+			a.frontend.Emit(p.started()) // here, so that calls are shown in their order
 			running.Go(run)
 			continue
 		}
 		running.Wait()
+		a.frontend.Emit(p.started())
 		run()
 	}
 	running.Wait()
@@ -89,6 +91,10 @@ func (t *turn) review(passes []*pass) error {
 
 func (p *pass) record() *session.Call {
 	return &session.Call{Title: p.title(), Detail: p.result.Detail, Refused: p.refused, TookMS: p.took.Milliseconds()}
+}
+
+func (p *pass) started() event.ToolStart {
+	return event.ToolStart{ID: p.ID, Name: p.Name, Title: p.title(), Args: p.Args, ByUser: p.caller == byUser}
 }
 
 func (p *pass) ended() event.ToolEnd {

@@ -66,6 +66,7 @@ func (a *Agent) expand(ctx context.Context, typed string, seen map[string]string
 
 func (a *Agent) invoke(ctx context.Context, by caller, name string, args json.RawMessage) *pass {
 	p := a.admit(ctx, llm.ToolCall{ID: "user_" + rand.Text(), Name: name, Args: args}, by)
+	a.frontend.Emit(p.started())
 	a.gate(ctx, p)
 	a.frontend.Emit(p.ended())
 	return p

@@ -64,8 +64,6 @@ func (a *Agent) admit(ctx context.Context, call llm.ToolCall, by caller) *pass {
 // gate is the only way for a tool to run, whoever calls it:
 // hook, rules, approval, checkpoint, run, cap, hook.
 func (a *Agent) gate(ctx context.Context, p *pass) {
-	a.frontend.Emit(event.ToolStart{ID: p.ID, Name: p.Name, Title: p.title(), Args: p.Args, ByUser: p.caller == byUser})
-
 	err := p.err
 	if err == nil && ctx.Err() == nil {
 		err = a.authorize(ctx, p)

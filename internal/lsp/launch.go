@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,8 @@ type process struct {
 func (p process) Close() error { return p.close() }
 
 // launch starts a server in the sandbox, since it may run the project's code.
+// It runs between commands, where its writes would pass for the user's, so it
+// gets the project read-only.
 func launch(ctx context.Context, cfg *config.Config, box *sandbox.Sandbox, s Server) (io.ReadWriteCloser, error) {
 	program, err := s.Program(cfg.Paths.Dir)
 	if err != nil {
@@ -43,7 +46,9 @@ func launch(ctx context.Context, cfg *config.Config, box *sandbox.Sandbox, s Ser
 	var running *sandbox.Process
 	if err = cmp.Or(inErr, outErr, logErr); err == nil {
 		running, err = box.Start(ctx, sandbox.Command{
-			Args: append([]string{program}, s.Args...), Dir: cfg.Paths.Dir, Stdin: inRead, Stdout: outWrite, Stderr: logWrite,
+			Args: append([]string{program}, s.Args...), Dir: cfg.Paths.Dir, ReadOnly: true,
+			Env:   append(cfg.ChildEnv(), "CARGO_TARGET_DIR="+filepath.Join(box.TempDir(), "rust-analyzer")),
+			Stdin: inRead, Stdout: outWrite, Stderr: logWrite,
 		})
 	}
 	if err != nil {

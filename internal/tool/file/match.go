@@ -35,26 +35,35 @@ func (c *change) byText(args textArgs) ([]splice, error) {
 		return nil, c.errTooLarge()
 	}
 
-	edit := newRewrite(args.OldString, args.NewString)
-	legacy := doc.legacy()
-	var splices []splice
+	return c.replaceMatches(v, old, args)
+}
+
+// replaceMatches returns one splice, from the first match to the last, as there
+// may be millions.
+func (c *change) replaceMatches(v view, old string, args textArgs) ([]splice, error) {
+	doc, edit := c.before, newRewrite(args.OldString, args.NewString)
+	risky := args.ReplaceAll && doc.legacy()
+	first := v.origin(strings.Index(v.text, old))
+	var out strings.Builder
 	ending, endingUntil := "", -1
-	for at := 0; ; at += len(old) {
+	for at, done := 0, first; ; at += len(old) {
 		i := strings.Index(v.text[at:], old)
 		if i < 0 {
-			return splices, nil
+			return []splice{{first, done, out.String()}}, nil
 		}
 		at += i
 		start, end := v.origin(at), v.origin(at+len(old))
 		// In GBK and Shift JIS the second byte of a character may look like ASCII.
-		if legacy && args.ReplaceAll && start > 0 && doc.text[start-1] >= utf8.RuneSelf && doc.text[start] >= '@' {
+		if risky && start > 0 && doc.text[start-1] >= utf8.RuneSelf && doc.text[start] >= '@' {
 			return nil, fmt.Errorf("%s is not UTF-8, and a match may be half of a character; edit the matches one at a time", c.file.name)
 		}
 		if start > endingUntil { // once a line, however many matches it holds
 			line, _, _ := strings.Cut(doc.text[start:], "\n")
 			ending, endingUntil = doc.ending(start), start+len(line)
 		}
-		splices = append(splices, splice{start, end, edit.apply(doc.text[start:end], ending)})
+		out.WriteString(doc.text[done:start])
+		out.WriteString(edit.apply(doc.text[start:end], ending))
+		done = end
 	}
 }
 

@@ -94,7 +94,7 @@ func readImage(file target) (tool.Result, error) {
 	if errors.Is(err, picture.ErrFormat) {
 		return tool.Result{}, errBinary
 	} else if err != nil {
-		return tool.Result{}, err
+		return tool.Result{}, fmt.Errorf("it is not text, and as an image: %w", err)
 	}
 	summary := fmt.Sprintf("%d×%d image", image.Width, image.Height)
 	return tool.Result{Text: file.name + ": " + summary, Images: []llm.Image{image}, Detail: tool.Detail{Summary: summary}}, nil

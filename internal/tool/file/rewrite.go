@@ -38,6 +38,9 @@ func newRewrite(old, replacement string) *rewrite {
 // takes the ending of the line that it replaces, or else of the one before;
 // the first takes ending.
 func (r *rewrite) apply(actual, ending string) string {
+	if len(r.old) == 1 && len(r.new) == 1 {
+		return graft(actual, r.old[0], r.new[0])
+	}
 	lines := strings.SplitAfter(actual, "\n")
 	var out strings.Builder
 	// emit writes new line j. Its counterpart is line i, if i is not negative.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"regexp"
 	"strconv"
 	"sync/atomic"
 
@@ -58,9 +57,9 @@ func prepareGrep(env *tool.Env, args grepArgs) (*tool.Call, error) {
 	}, nil
 }
 
-// Narrow keeps the files in which word occurs, other than inside a longer word.
-func (l *Listing) Narrow(ctx context.Context, word string) error {
-	p, err := compile(`(?:^|[^0-9A-Za-z_])`+regexp.QuoteMeta(word)+`(?:$|[^0-9A-Za-z_])`, false)
+// Narrow keeps the files that have a line which matches expr.
+func (l *Listing) Narrow(ctx context.Context, expr string) error {
+	p, err := compile(expr, false)
 	if err != nil {
 		return err
 	}

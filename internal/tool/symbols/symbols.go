@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -37,13 +39,16 @@ type request struct {
 	env         *tool.Env
 	owner, name string // both empty for an outline
 	noun        string
+	// clue is a pattern without which a file is not worth parsing.
+	clue string
 	// find returns a file's lines of the result.
 	find func(ctx context.Context, path string, src []byte) []hit
 }
 
 type hit struct {
-	text  string
-	owner string
+	text string
+	// foreign marks a definition that does not belong to the owner asked for.
+	foreign bool
 	// heading marks a line that is not itself a result.
 	heading bool
 }
@@ -57,9 +62,11 @@ func prepare(env *tool.Env, args arguments) (*tool.Call, error) {
 			return nil, errors.New("give mode outline, or else definition or references with a symbol")
 		}
 		r.name, title = parts[len(parts)-1], title+" "+args.Symbol
-		r.noun, r.find = "reference", r.references
+		name := regexp.QuoteMeta(r.name)
+		r.noun, r.find, r.clue = "reference", r.references, `(^|[^[:word:]])`+name+`($|[^[:word:]])`
 		if args.Mode == "definition" {
-			r.noun, r.find = "definition", r.definitions
+			// Behind a dot, a name is a use unless it is assigned to.
+			r.noun, r.find, r.clue = "definition", r.definitions, `(^|[^[:word:].])`+name+`($|[^[:word:]])|\.`+name+` *=`
 			if len(parts) > 1 {
 				r.owner = parts[len(parts)-2]
 			}
@@ -100,7 +107,11 @@ func (r *request) definitions(ctx context.Context, path string, src []byte) (hit
 		if s.Depth > 0 {
 			line += " [in " + s.Owner + "]"
 		}
-		hits = append(hits, hit{text: line, owner: s.Owner})
+		owners := []string{s.Owner}
+		if s.Owner == "" { // then its package or module
+			owners = []string{filepath.Base(filepath.Dir(path)), strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))}
+		}
+		hits = append(hits, hit{text: line, foreign: r.owner != "" && !slices.Contains(owners, r.owner)})
 	}
 	return hits
 }
@@ -128,8 +139,8 @@ func (r *request) run(ctx context.Context, root string) (tool.Result, error) {
 		return tool.Result{}, fmt.Errorf("%s is not Go, Python, JavaScript, TypeScript or Rust; use Grep or Read", r.env.Rel(root))
 	}
 	listed := len(l.Paths)
-	if r.name != "" {
-		if err := l.Narrow(ctx, r.name); err != nil {
+	if r.clue != "" {
+		if err := l.Narrow(ctx, r.clue); err != nil {
 			return tool.Result{}, err
 		}
 	}
@@ -142,7 +153,7 @@ func (r *request) run(ctx context.Context, root string) (tool.Result, error) {
 			files[i] = r.parse(ctx, l, l.Paths[i])
 			size := 0
 			for _, h := range files[i] {
-				if r.owner == "" || h.owner == r.owner {
+				if !h.foreign {
 					size += len(h.text)
 				}
 			}
@@ -175,10 +186,9 @@ func (r *request) parse(ctx context.Context, l *search.Listing, path string) []h
 }
 
 func (r *request) report(l *search.Listing, hits []hit, listed int) tool.Result {
-	// A qualifier that owns nothing is probably a package, which says little.
-	foreign := func(h hit) bool { return h.owner != r.owner }
-	if r.owner != "" && slices.ContainsFunc(hits, func(h hit) bool { return !foreign(h) }) {
-		hits = slices.DeleteFunc(hits, foreign)
+	// A qualifier that owns nothing may be a variable or an alias.
+	if slices.ContainsFunc(hits, func(h hit) bool { return !h.foreign }) {
+		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.foreign })
 	}
 	report := search.NewReport(r.env.Cap)
 	shown, note := 0, ""

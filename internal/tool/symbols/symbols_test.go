@@ -44,6 +44,7 @@ func TestModes(t *testing.T) {
 		"a.go":      "package a\n\ntype Server struct{ port int }\n\n// start it\nfunc (s *Server) start() {\n\ts.restart(\"start\")\n}\n",
 		"lib/b.py":  "\ufeffclass Job:\r\n    def start(self):\r\n        pass\r\nJob().start()\r\n",
 		"broken.ts": "function ok() {}\nlet = ;;(",
+		"c.js":      "exports.Job = () => 1\n",
 		"notes.md":  "start",
 	})
 	for args, want := range map[arguments]string{
@@ -53,8 +54,9 @@ func TestModes(t *testing.T) {
 		{"definition", "start", ""}:         "a.go:6-8: func (s *Server) start()\nlib/b.py:2-3: def start(self) [in Job]",
 		{"definition", "Job.start", ""}:     "lib/b.py:2-3: def start(self) [in Job]",
 		{"definition", "Server::start", ""}: "a.go:6-8: func (s *Server) start()",
-		{"definition", "pkg.Job", ""}:       "lib/b.py:1-3: class Job",
-		{"definition", "stop", ""}:          "No definitions in 3 source files.",
+		{"definition", "alias.Job", ""}:     "c.js:1: exports.Job = () => 1\nlib/b.py:1-3: class Job",
+		{"definition", "lib.Job", ""}:       "lib/b.py:1-3: class Job",
+		{"definition", "stop", ""}:          "No definitions in 4 source files.",
 		{"references", "start", ""}:         "a.go:6: func (s *Server) start() {\nlib/b.py:2: def start(self):\nlib/b.py:4: Job().start()",
 		{"references", "", ""}:              "error: give mode outline, or else definition or references with a symbol",
 		{"outline", "", "notes.md"}:         "error: notes.md is not Go, Python, JavaScript, TypeScript or Rust; use Grep or Read",

@@ -48,7 +48,7 @@ type stamp struct {
 
 func newSession(c *Checker, server Server) *session {
 	s := &session{Server: server, checker: c}
-	s.queue.check = s.run
+	s.check = s.run
 	s.installed = sync.OnceValue(func() bool {
 		// One that the user named is tried regardless, so that they hear of it.
 		_, err := s.Program(c.dir)

@@ -12,6 +12,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	sitter "github.com/tree-sitter/go-tree-sitter"
@@ -67,10 +68,9 @@ func treeErrors(ctx context.Context, path string, src []byte) []Error {
 		stack = stack[:len(stack)-1]
 		// An error that holds another is only the parser's way back from it.
 		depth := len(stack)
-		children := node.Children(cursor)
-		for i := len(children) - 1; i >= 0; i-- {
-			if children[i].HasError() || children[i].IsError() {
-				stack = append(stack, children[i])
+		for _, child := range slices.Backward(node.Children(cursor)) {
+			if child.HasError() || child.IsError() {
+				stack = append(stack, child)
 			}
 		}
 		if len(stack) == depth {

@@ -32,8 +32,8 @@ type rule struct {
 
 func (s *scope) ignores(path, name string, isDir bool) bool {
 	for ; s != nil; s = s.parent {
-		for i := len(s.rules) - 1; i >= 0; i-- {
-			r, subject := &s.rules[i], name
+		for _, r := range slices.Backward(s.rules) {
+			subject := name
 			if r.anchored {
 				subject = path[len(s.prefix):]
 			}

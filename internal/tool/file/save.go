@@ -88,6 +88,7 @@ func swap(f *os.File, info fs.FileInfo, data []byte) (err error) {
 // copyAttributes carries over the extended attributes that it may, which on
 // Linux include the access list.
 func copyAttributes(from, to int) {
+	_ = unix.Fremovexattr(to, "system.posix_acl_access") // if it has inherited one
 	size, err := unix.Flistxattr(from, nil)
 	if err != nil || size == 0 {
 		return

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -125,6 +126,26 @@ func TestLinksSurvive(t *testing.T) {
 	if _, err := call.Run(t.Context()); err == nil {
 		t.Error("the call ran after its link was redirected")
 	}
+}
+
+func TestPermissionsOfAnOrdinaryUser(t *testing.T) {
+	c := having(t, "a")
+	if os.Getuid() == 0 {
+		const nobody = 65534
+		check(t, os.Chmod(filepath.Dir(c.env.Dir), 0o755), os.Chown(c.env.Dir, nobody, 0), os.Chown(c.path("f"), nobody, 0))
+		check(t, syscall.Seteuid(nobody))
+		defer func() { check(t, syscall.Seteuid(0)) }()
+		if _, err := os.Stat(c.path("f")); err != nil {
+			t.Skip("the temporary directory is closed to other users")
+		}
+	}
+	check(t, os.Chmod(c.path("f"), 0o444))
+	c.refuses("Edit", replacing("a", "b"), "permission denied")
+
+	check(t, os.Chmod(c.path("f"), 0o644), os.Chmod(c.env.Dir, 0o555))
+	defer func() { check(t, os.Chmod(c.env.Dir, 0o755)) }()
+	c.must("Edit", replacing("a", "b"))
+	c.holds("f", "b")
 }
 
 func TestFullDiskLosesNothing(t *testing.T) {

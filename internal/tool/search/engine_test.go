@@ -71,11 +71,11 @@ func TestAgreesWithRegexp(t *testing.T) {
 	pieces := []string{"a", "b", "A", "ab", "ba", "ask", "ſ", "\u212a", "k", "é", "É", " ", "\xff", "\n", "\n", "\r\n"}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 600 {
-		content := "x"
+		content := []byte("x")
 		for range random.IntN(150) {
-			content += pieces[random.IntN(len(pieces))]
+			content = append(content, pieces[random.IntN(len(pieces))]...)
 		}
-		compare(t, generate(random, atoms, random.IntN(3)), content, random.IntN(3) == 0, random.IntN(3), 8<<random.IntN(7))
+		compare(t, generate(random, atoms, random.IntN(3)), string(content), random.IntN(3) == 0, random.IntN(3), 8<<random.IntN(7))
 	}
 }
 

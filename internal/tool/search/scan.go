@@ -115,7 +115,7 @@ func (s *scanner) scanFile(ctx context.Context, path string, room int) (found, e
 	if err != nil {
 		return found{}, err
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd)
 	return s.scan(ctx, descriptor(fd), room)
 }
 

@@ -73,7 +73,8 @@ func liveTools(tr *trial, model llm.Model) {
 		tr.Fatalf("no call in %+v", reply.Message)
 	}
 	holds(tr, string(calls(reply)[0].Args), `"command"`, "echo")
-	if model.Efforts != nil && len(llm.PartsOf[llm.Reasoning](reply.Message)) == 0 {
+	// Any effort may be asked of the user's own server, whether its model reasons or not.
+	if model.Efforts != nil && tr.router.routeOf(model.ID).server == nil && len(llm.PartsOf[llm.Reasoning](reply.Message)) == 0 {
 		tr.Error("no reasoning came, so none can be replayed")
 	}
 	tr.flawless()

@@ -135,7 +135,7 @@ func (r *Router) keyed(name, variable, base string, header func(key string) http
 	endpoint.Credential = func(context.Context, string) (wire.Credential, error) {
 		key, err := r.keys.Key(name)
 		if err == nil && key.Value == "" {
-			err = missingKey{&llm.Error{Kind: llm.Auth, Message: fmt.Sprintf("hx has no credential for %s: %s", service.Title, service.Fix())}}
+			err = missingKey{&llm.Error{Kind: llm.Auth, Message: fmt.Sprintf("no credential for %s: %s", service.Title, service.Fix())}}
 		}
 		fix := "the key is from " + key.Source + ": correct it there"
 		if key.Saved() {

@@ -2,12 +2,45 @@ package wire
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 
 	"hx/internal/llm"
 )
+
+func TestAKeepAliveIsASignOfLife(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		_, _ = io.WriteString(w, ": still here\n\n")
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	}))
+	defer server.Close()
+	endpoint := &Endpoint{
+		Base:       &url.URL{Scheme: "http", Host: server.Listener.Addr().String()},
+		Credential: func(context.Context, string) (Credential, error) { return Credential{}, nil },
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var first llm.Delta
+	s, err := endpoint.Stream(ctx, "messages", nil, Body{[]byte("{}")}, func(d llm.Delta) {
+		first = cmp.Or(first, d)
+		cancel()
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	if s.Next(new(any)) || first != llm.TextDelta("") {
+		t.Errorf("got the delta %#v, want an empty one and no event", first)
+	}
+}
 
 type endless struct{}
 

@@ -53,15 +53,6 @@ func (w *world) exec(program string, args ...string) outcome {
 	return w.start(cmd)()
 }
 
-func repositoryFile(t *testing.T, name string) string {
-	t.Helper()
-	path, err := filepath.Abs(filepath.Join("..", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func TestInstallAndUpgradeFromARelease(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "curl")
@@ -76,7 +67,7 @@ func TestInstallAndUpgradeFromARelease(t *testing.T) {
 	release(t, published, "0.3.0", program)
 	hx := filepath.Join(w.home, ".local/bin/hx")
 
-	wantContains(t, w.exec(repositoryFile(t, "install.sh"), site.URL+"/").ok().stderr, "Installed hx 0.3.0")
+	wantContains(t, w.exec(testenv.RepositoryFile(t, "install.sh"), site.URL+"/").ok().stderr, "Installed hx 0.3.0")
 	w.exec(hx, "-p", "make it", "--mode", "acceptEdits").ok()
 	wantEqual(t, w.read("made"), "x")
 
@@ -107,7 +98,7 @@ func TestInstallFromGit(t *testing.T) {
 		"cmd/hx/main.go": "package main\n\nimport \"os\"\n\nfunc main() { os.Stdout.WriteString(\"hx 0.5.0 (go1)\\n\") }\n",
 	})
 	w.commit()
-	out := w.exec(repositoryFile(t, "install.sh"), "--dir", filepath.Join(w.home, "my bin"), "file://"+w.dir).ok()
+	out := w.exec(testenv.RepositoryFile(t, "install.sh"), "--dir", filepath.Join(w.home, "my bin"), "file://"+w.dir).ok()
 	wantContains(t, out.stderr, "Installed hx 0.5.0", "Add it to your PATH")
 }
 
@@ -121,9 +112,9 @@ func TestInstallOverwritesNoOtherProgram(t *testing.T) {
 		w.exec("sh", "-c", `mkdir -p "$0" && printf %s "$1" >"$0/hx" && chmod +x "$0/hx"`, bin, string(standIn(version))).ok()
 		w.env = append(w.env, "PATH="+bin+":"+os.Getenv("PATH"))
 
-		wantContains(t, w.exec(repositoryFile(t, "install.sh"), ".").exits(1).stderr, "another program", advice)
-		wantContains(t, w.exec(repositoryFile(t, "install.sh"), "--dir", "other", ".").ok().stderr, "comes first on your PATH", advice)
-		w.exec(repositoryFile(t, "install.sh"), "--name", "hxa", ".").ok()
+		wantContains(t, w.exec(testenv.RepositoryFile(t, "install.sh"), ".").exits(1).stderr, "another program", advice)
+		wantContains(t, w.exec(testenv.RepositoryFile(t, "install.sh"), "--dir", "other", ".").ok().stderr, "comes first on your PATH", advice)
+		w.exec(testenv.RepositoryFile(t, "install.sh"), "--name", "hxa", ".").ok()
 		wantEqual(t, w.exec(bin+"/hx").stdout+w.exec(bin+"/hxa").stdout, version+"\nhx 0.3.0 (go1)\n")
 	}
 }
@@ -147,7 +138,7 @@ func TestKubernetesExample(t *testing.T) {
 	for index, name := range []string{"first", "second"} {
 		w.env = append(w.env, fmt.Sprint("JOB_COMPLETION_INDEX=", index))
 		var report struct{ Result, Patch string }
-		if err := json.Unmarshal([]byte(w.exec(repositoryFile(t, "examples/kubernetes/run.sh")).ok().stdout), &report); err != nil {
+		if err := json.Unmarshal([]byte(w.exec(testenv.RepositoryFile(t, "examples/kubernetes/run.sh")).ok().stdout), &report); err != nil {
 			t.Fatal(err)
 		}
 		wantEqual(t, report.Result, "done")

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"reflect"
@@ -13,9 +12,9 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tailscale/hujson"
-)
 
-var update = flag.Bool("update", false, "rewrite the settings table and schema in docs/")
+	"hx/internal/testenv"
+)
 
 // schemaOf describes a type, or a field of that type with its default value.
 func schemaOf(t reflect.Type, tag reflect.StructTag, initial reflect.Value) *jsonschema.Schema {
@@ -70,19 +69,6 @@ func defaultOf(v reflect.Value) json.RawMessage {
 	return data
 }
 
-func inStep(t *testing.T, path string, change func(old string) string) {
-	t.Helper()
-	old, _ := os.ReadFile(path)
-	switch want := change(string(old)); {
-	case *update:
-		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	case string(old) != want:
-		t.Errorf("%s is out of date: run go test ./internal/config -update", path)
-	}
-}
-
 func TestSchema(t *testing.T) {
 	schema := schemaOf(reflect.TypeFor[Settings](), "", reflect.ValueOf(Defaults()))
 	schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "hx settings"
@@ -91,13 +77,13 @@ func TestSchema(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	inStep(t, "../../docs/settings.schema.json", func(string) string { return string(data) + "\n" })
+	testenv.InStep(t, "docs/settings.schema.json", func(string) string { return string(data) + "\n" })
 
 	resolved, err := schema.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	page, _ := os.ReadFile("../../docs/settings.md")
+	page, _ := os.ReadFile(testenv.RepositoryFile(t, "docs/settings.md"))
 	example := regexp.MustCompile("(?s)```jsonc\n(.*?)```").FindStringSubmatch(string(page))[1]
 	for _, source := range []string{
 		example, hostile, `{"lsp": {"go": false}, "prompt": {"append": "a"}}`, `{"lsp": {"go": true}}`, `{"them": "a"}`,
@@ -142,15 +128,11 @@ func TestTableInDocs(t *testing.T) {
 		}
 		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", key, cmp.Or(initial, "-"), meaning, untrusted[tag.Get("project")])
 	}
-	inStep(t, "../../docs/settings.md", func(old string) string {
-		before, rest, _ := strings.Cut(old, head)
-		_, after, _ := strings.Cut(rest, "\n\n")
-		return before + table + "\n" + after
-	})
+	testenv.TableInStep(t, "docs/settings.md", table)
 }
 
 func TestClosedPathsInDocs(t *testing.T) {
-	page, _ := os.ReadFile("../../docs/permissions.md")
+	page, _ := os.ReadFile(testenv.RepositoryFile(t, "docs/permissions.md"))
 	for name := range strings.FieldsSeq(credentialPaths) {
 		if !strings.Contains(string(page), "`"+name+"`") {
 			t.Errorf("docs/permissions.md does not list %s", name)

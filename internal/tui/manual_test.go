@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"hx/internal/testenv"
 	"hx/internal/tui/keys"
 )
 
@@ -34,7 +35,7 @@ func keyTables() (tables string) {
 }
 
 func TestManualListsTheCommandsAndKeysAsTheyAre(t *testing.T) {
-	page, err := os.ReadFile("../../docs/interface.md")
+	page, err := os.ReadFile(testenv.RepositoryFile(t, "docs/interface.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

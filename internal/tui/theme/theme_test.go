@@ -69,7 +69,7 @@ func TestUsersFiles(t *testing.T) {
 }
 
 func TestEveryRoleIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/themes.md")
+	page, err := os.ReadFile(testenv.RepositoryFile(t, "docs/themes.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

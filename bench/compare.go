@@ -81,7 +81,7 @@ func compare(opts options) error {
 
 // attempt runs a scenario in a new home, after one run to warm it up.
 func attempt(a *agent, scenario func(*trial, recorder) error, results *results) error {
-	t, err := newTrial(a, 50)
+	t, err := newTrial(a)
 	if err != nil {
 		return err
 	}
@@ -100,8 +100,9 @@ func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond)
 func megabytes(n int64) float64 { return float64(n) / 1e6 }
 
 func launch(t *trial, record recorder) error {
-	for range 3 {
-		p, err := t.prompt(t.print, nil, true)
+	for i := range 3 {
+		// The command makes hx start its sandbox, whose processes count too.
+		p, err := t.prompt(t.print, []step{t.readStep(i), t.editStep(i), t.shellStep(i)}, true)
 		if err != nil {
 			return err
 		}
@@ -166,8 +167,6 @@ func long(t *trial, record recorder) error {
 	return nil
 }
 
-const replyEnd = "ENDOFREPLY"
-
 // markdown returns a reply of about size bytes, with lists and code.
 func markdown(size int) string {
 	var b strings.Builder
@@ -176,7 +175,7 @@ func markdown(size int) string {
 			"which checks it against the table and reports what it could not place.\n\n- first, read the input\n- then check it\n- last, write it out\n\n"+
 			"```go\nfunc part%[1]d(values []int) (sum int) {\n\tfor _, v := range values {\n\t\tsum += v // add it up\n\t}\n\treturn sum\n}\n```\n\n", i)
 	}
-	return b.String() + replyEnd
+	return b.String()
 }
 
 func interact(t *trial, record recorder) error {
@@ -201,18 +200,11 @@ func interact(t *trial, record recorder) error {
 	defer term.close()
 	time.Sleep(2 * time.Second)
 
-	var echoes []float64
-	typed := "ß"
-	for _, key := range "thequickbrownfoxjumpsoverthelazydog" {
-		typed += string(key)
-		sent, shown, err := term.await(typed, string(key), 0)
-		if err != nil {
-			return err
-		}
-		echoes = append(echoes, ms(shown.Sub(sent)))
-		time.Sleep(60 * time.Millisecond)
+	echo, err := term.echo()
+	if err != nil {
+		return err
 	}
-	record(keyRow, median(echoes))
+	record(keyRow, echo)
 
 	const rest = 3 * time.Second
 	time.Sleep(time.Second)
@@ -222,8 +214,8 @@ func interact(t *trial, record recorder) error {
 	record(idleMemoryRow, megabytes(idle.resident))
 	record(wakeupsRow, float64(max(idle.wakeups-before.wakeups, 0))/rest.Seconds())
 
-	t.play([]step{{reply: fake.Reply{Text: markdown(100_000), Chunk: 20, Pace: 2 * time.Millisecond}}}, false)
-	if _, _, err := term.await(replyEnd, "\r", 0); err != nil {
+	t.play(nil, step{reply: fake.Reply{Text: markdown(100_000) + answer, Chunk: 20, Pace: 2 * time.Millisecond}}, false)
+	if _, _, err := term.await(answer, "\r", 0); err != nil {
 		return err
 	}
 	record(streamRow, (term.usage().cpu - idle.cpu).Seconds())

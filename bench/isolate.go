@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 const scratchVariable = "HX_BENCH_SCRATCH"
@@ -39,6 +40,8 @@ func isolate(opts options) error {
 		return err
 	}
 
+	goroot, _ := exec.Command("go", "env", "GOROOT").Output() // only the search table needs it, and says so
+
 	enter := []string{"--map-root-user", "--net"}
 	leave := fmt.Sprintf("unshare --map-user=%d --map-group=%d", os.Getuid(), os.Getgid())
 	if os.Getuid() == 0 {
@@ -47,7 +50,7 @@ func isolate(opts options) error {
 	args := append(enter, "sh", "-c", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec `+leave+` "$@"`,
 		"sh", filepath.Join(dir, "bench"), "-peers", opts.peers)
 	cmd := attached(exec.Command("unshare", append(args, os.Args[1:]...)...))
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, scratchVariable + "=" + dir}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, scratchVariable + "=" + dir, "GOROOT=" + strings.TrimSpace(string(goroot))}
 	if err := cmd.Run(); err != nil || opts.chart == "" {
 		return err
 	}

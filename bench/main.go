@@ -5,6 +5,7 @@
 //
 //	go run ./bench install   install the peers from npm
 //	go run ./bench           compare hx with the peers that are installed
+//	go run ./bench wide      time hx alone, on each feature and on large inputs
 package main
 
 import (
@@ -53,10 +54,12 @@ func run(command string, opts options) error {
 		return errors.New("flags go before the command")
 	case command == "install":
 		return install(opts.peers)
-	case command != "":
+	case command != "" && command != "wide":
 		return fmt.Errorf("unknown command %q", command)
 	case scratch() == "":
 		return isolate(opts)
+	case command == "wide":
+		return wide(opts)
 	}
 	return compare(opts)
 }

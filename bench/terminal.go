@@ -122,6 +122,30 @@ func (t *terminal) ready() (time.Duration, error) {
 	return shown.Sub(t.started), err
 }
 
+// echo types some words after [terminal.ready], and returns the median time from
+// a key to its echo, in milliseconds.
+func (t *terminal) echo() (float64, error) {
+	var echoes []float64
+	typed := "ß"
+	for _, key := range "thequickbrownfoxjumpsoverthelazydog" {
+		typed += string(key)
+		sent, shown, err := t.await(typed, string(key), 0)
+		if err != nil {
+			return 0, err
+		}
+		echoes = append(echoes, ms(shown.Sub(sent)))
+		time.Sleep(60 * time.Millisecond)
+	}
+	return median(echoes), nil
+}
+
+func (t *terminal) resize(width int) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.emulator.Resize(width, rows)
+	return pty.Setsize(t.pty, &pty.Winsize{Cols: uint16(width), Rows: rows})
+}
+
 func (t *terminal) usage() usage { return measure(t.cmd.Process.Pid) }
 
 func (t *terminal) close() {

@@ -19,8 +19,13 @@ import (
 	"hx/internal/provider/fake"
 )
 
-// patience bounds any one wait, so that a stuck agent fails its scenario.
-const patience = 5 * time.Minute
+const (
+	// patience bounds any one wait, so that a stuck agent fails its scenario.
+	patience     = 5 * time.Minute
+	smallProject = 50
+
+	task, answer = "Do the task.", "All done."
+)
 
 // A trial is one agent with a home, a project and a model of its own.
 type trial struct {
@@ -29,10 +34,12 @@ type trial struct {
 	env       []string
 	server    *fake.Server
 	script    atomic.Pointer[fake.Script]
+	// subagent, if set, answers the requests that lack the task.
+	subagent atomic.Pointer[fake.Script]
 }
 
-// newTrial sets up a git repository of so many files of 2 KB.
-func newTrial(a *agent, files int) (*trial, error) {
+// newTrial sets up a git repository of 50 files of 2 KB.
+func newTrial(a *agent) (*trial, error) {
 	root, err := os.MkdirTemp(scratch(), "trial-")
 	if err != nil {
 		return nil, err
@@ -42,19 +49,24 @@ func newTrial(a *agent, files int) (*trial, error) {
 		if !bytes.Contains(r.Body, []byte(`"tools":[{`)) {
 			return fake.Reply{Text: "A title"}
 		}
+		if script := t.subagent.Load(); script != nil && !bytes.Contains(r.Body, []byte(task)) {
+			return (*script)(r)
+		}
 		return (*t.script.Load())(r)
 	})
 	env, config := a.configure(t.server.URL, t.dir)
 	t.env = append(env, "HOME="+t.home, "PATH="+os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm-256color", "COLORTERM=truecolor", "SHELL=/bin/bash")
 
-	err = errors.Join(os.Mkdir(t.home, 0o755), writeFiles(t.home, config))
-	for i := 0; i < files && err == nil; i++ {
+	return t, errors.Join(os.Mkdir(t.home, 0o755), writeFiles(t.home, config), t.fill(0, smallProject),
+		t.sh("git init -q && git add -A && git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm start"))
+}
+
+// fill writes the project's files with those numbers.
+func (t *trial) fill(from, to int) (err error) {
+	for i := from; i < to && err == nil; i++ {
 		err = writeFiles(t.dir, map[string]string{fileName(i): fileContent(i)})
 	}
-	if err == nil {
-		err = t.sh("git init -q && git add -A && git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm start")
-	}
-	return t, err
+	return err
 }
 
 func (t *trial) close() {
@@ -105,6 +117,7 @@ func (t *trial) prepare(args ...string) *exec.Cmd {
 
 // A step is one reply of the model, and the proof that its call really ran.
 type step struct {
+	name  string // of its row, if it has its own
 	reply fake.Reply
 	// shows must appear in the next request, and check must then pass.
 	shows string
@@ -122,18 +135,24 @@ type playback struct {
 	// peak is the process tree's memory by the last request, in bytes.
 	peak   int64
 	bodies [][]byte // of the requests, if they were kept
+	// end is from the final answer until the program has exited or shown it.
+	end time.Duration
+	// user is the CPU time outside the kernel, if the program exited.
+	user time.Duration
 
-	mu      sync.Mutex
-	started time.Time
-	pid     atomic.Int64
-	asked   int
-	err     error
+	mu                sync.Mutex
+	started, answered time.Time
+	pid               atomic.Int64
+	asked             int
+	err               error
 }
 
-// play makes steps the model's script, to end with a plain answer.
-func (t *trial) play(steps []step, keep bool) *playback {
-	p := &playback{started: time.Now()}
-	var answered time.Time
+// final is the plain answer that ends a script.
+var final = step{reply: fake.Reply{Text: answer}}
+
+// play makes steps the model's script, and last its final answer.
+func (t *trial) play(steps []step, last step, keep bool) *playback {
+	p := &playback{}
 	t.script.Store(new(fake.Script(func(r *fake.Request) fake.Reply {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -141,21 +160,36 @@ func (t *trial) play(steps []step, keep bool) *playback {
 		if p.asked++; n == 0 {
 			p.launch = r.Arrived.Sub(p.started)
 		} else if n <= len(steps) {
-			p.steps = append(p.steps, r.Arrived.Sub(answered))
+			p.steps = append(p.steps, r.Arrived.Sub(p.answered))
 			p.err = errors.Join(p.err, steps[n-1].verify(r.Body))
 		}
 		if keep && n <= len(steps) {
 			p.bodies = append(p.bodies, r.Body)
 		}
-		if n >= len(steps) {
+		next := last
+		if n < len(steps) {
+			next = steps[n]
+		} else {
 			p.peak = max(p.peak, measure(int(p.pid.Load())).peak)
-			return fake.Reply{Text: "All done."}
 		}
-		time.Sleep(steps[n].think)
-		answered = time.Now()
-		return steps[n].reply
+		time.Sleep(next.think)
+		p.answered = time.Now()
+		return next.reply
 	})))
 	return p
+}
+
+func (p *playback) begin() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.started = time.Now()
+}
+
+// follow measures a program that has started, and kills it if it outlasts the
+// patience before stop is called.
+func (p *playback) follow(cmd *exec.Cmd) (stop func() bool) {
+	p.pid.Store(int64(cmd.Process.Pid))
+	return time.AfterFunc(patience, func() { kill(cmd) }).Stop
 }
 
 func (s step) verify(next []byte) error {
@@ -168,52 +202,29 @@ func (s step) verify(next []byte) error {
 	return nil
 }
 
-// finish reports whether all of n steps ran.
-func (p *playback) finish(n int) error {
+// finish notes when the run ended, and reports whether all of n steps ran.
+func (p *playback) finish(n int, at time.Time) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.end = at.Sub(p.answered)
 	if p.err == nil && p.asked <= n {
 		return fmt.Errorf("only %d of %d requests came", p.asked, n+1)
 	}
 	return p.err
 }
 
-// prompt runs the agent without a terminal, through the given steps.
-func (t *trial) prompt(args []string, steps []step, keep bool) (*playback, error) {
-	cmd := t.prepare(append(slices.Clip(args), "Do the task.")...)
-	// A file, unlike a pipe, costs this process nothing while it times the agent.
-	output, err := os.CreateTemp(filepath.Dir(t.home), "output-")
-	if err != nil {
-		return nil, err
-	}
-	defer output.Close()
-	cmd.Stdout, cmd.Stderr = output, output
-
-	p := t.play(steps, keep)
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	p.pid.Store(int64(cmd.Process.Pid))
-	stuck := time.AfterFunc(patience, func() { kill(cmd) })
-	defer stuck.Stop()
-	if err := errors.Join(cmd.Wait(), p.finish(len(steps))); err != nil {
-		printed, _ := os.ReadFile(output.Name())
-		return nil, fmt.Errorf("%.1500w\n%s", err, printed[max(len(printed)-1000, 0):])
-	}
-	return p, nil
-}
-
 func kill(cmd *exec.Cmd) { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) } // it may have ended
 
 // Each of these steps differs from all others, since some agents stop on repeats.
 
+// shellStep changes a file, so that hx has to sandbox and checkpoint it in full.
 func (t *trial) shellStep(i int) step {
-	return step{reply: t.shell(fmt.Sprintf("echo ran-$((%d+1))-ok", i)), shows: fmt.Sprintf("ran-%d-ok", i+1)}
+	return step{reply: t.shell(fmt.Sprintf("echo %d >>log.txt; echo ran-$((%[1]d+1))-ok", i)), shows: fmt.Sprintf("ran-%d-ok", i+1)}
 }
 
 // outputStep prints 2 KB. The arithmetic keeps it from passing for read-only.
 func (t *trial) outputStep(i int) step {
-	return step{reply: t.shell(fmt.Sprintf("cat %s; echo ran-$((%d+1))-ok", fileName(i%50), i)), shows: fmt.Sprintf("ran-%d-ok", i+1)}
+	return step{reply: t.shell(fmt.Sprintf("cat %s; echo ran-$((%d+1))-ok", fileName(i%smallProject), i)), shows: fmt.Sprintf("ran-%d-ok", i+1)}
 }
 
 func (t *trial) readStep(i int) step {

@@ -1,6 +1,7 @@
 package devin
 
 import (
+	"compress/gzip"
 	"context"
 	"sync"
 
@@ -15,6 +16,7 @@ type provider struct {
 	client  *Client
 	model   Model
 	history history
+	sent    compressor
 }
 
 // Provider returns a provider of model for one conversation.
@@ -60,6 +62,9 @@ func (p *provider) chat(ctx context.Context, a access, req *llm.Request, emit fu
 	request.CascadeId, request.History = cascade.String(), p.history.encode(cascade, maker, req.Messages)
 
 	client := connect.NewClient[devinpb.ChatRequest, devinpb.ChatResponse](transport{}, a.server+devinpb.Chat,
+		connect.WithAcceptCompression("gzip",
+			func() connect.Decompressor { return new(gzip.Reader) },
+			func() connect.Compressor { return &gzipWriter{compressor: &p.sent} }),
 		connect.WithSendGzip(), connect.WithReadMaxBytes(maxFrame))
 	stream, err := client.CallServerStream(ctx, connect.NewRequest(request))
 	if err != nil {

@@ -41,6 +41,7 @@ func Main(args []string) int {
 }
 
 func newRoot(env *environment) *cobra.Command {
+	var showVersion bool
 	root := &cobra.Command{
 		Use:   "hx [PROMPT]",
 		Short: "A coding agent for the terminal",
@@ -49,12 +50,15 @@ func newRoot(env *environment) *cobra.Command {
 		Example: `  hx
   hx -p "fix the failing test" --mode bypass
   git diff | hx -p "review this" --mode plan`,
-		Version:          version.Describe(),
 		Args:             cobra.ArbitraryArgs,
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { env.started = true },
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if showVersion {
+				_, err := fmt.Println("hx", version.Describe())
+				return err
+			}
 			if env.print {
 				return runPrint(cmd, env, args)
 			}
@@ -64,7 +68,9 @@ func newRoot(env *environment) *cobra.Command {
 			return runInteractive(cmd, env, strings.Join(args, " "))
 		},
 	}
-	root.SetVersionTemplate("hx {{.Version}}\n")
+	// Cobra's own flag would need a template, and linking text/template keeps
+	// every exported method in the binary.
+	root.Flags().BoolVarP(&showVersion, "version", "v", false, "show the version")
 	root.PersistentFlags().StringVar(&env.options.Dir, "cwd", "", "work in `DIR`")
 	env.addConversationFlags(root)
 	env.addResumeFlags(root)

@@ -147,9 +147,9 @@ func (a *Agent) notify(level event.Level, text string) {
 	a.frontend.Emit(event.Notice{Level: level, Text: text})
 }
 
-func (a *Agent) warnOnce(text string) {
+func (a *Agent) notifyOnce(level event.Level, text string) {
 	if _, repeated := a.root.warned.LoadOrStore(text, true); !repeated {
-		a.root.notify(event.Warning, text)
+		a.root.notify(level, text)
 	}
 }
 

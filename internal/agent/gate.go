@@ -14,6 +14,7 @@ import (
 	"hx/internal/hook"
 	"hx/internal/llm"
 	"hx/internal/permission"
+	"hx/internal/text"
 	"hx/internal/tool"
 )
 
@@ -148,7 +149,7 @@ func (a *Agent) approve(ctx context.Context, p *pass) (err error) {
 // execute runs the call between two looks at the project's files.
 func (a *Agent) execute(ctx context.Context, p *pass) (err error) {
 	if p.changes() {
-		watch, err := a.opts.Tracker.Watch(ctx, p.call.Effects.Writes)
+		watch, err := a.opts.Tracker.Watch(ctx, p.call.Effects.Writes, a.showScan)
 		if err != nil {
 			return err
 		}
@@ -165,6 +166,16 @@ func (a *Agent) execute(ctx context.Context, p *pass) (err error) {
 		a.loadSkill(p.call.Effects.Subject)
 	}
 	return err
+}
+
+// showScan shows the progress of a scan that keeps a call waiting.
+func (a *Agent) showScan(paths int) {
+	label := "Working"
+	if paths > 0 {
+		label = fmt.Sprintf("Taking a snapshot (%s)", text.Count(paths, "file"))
+		a.notifyOnce(event.Info, "Waiting for a snapshot of this large project, so that rewind can take changes back.")
+	}
+	a.frontend.Emit(event.Activity{Label: label})
 }
 
 // guarded makes a fault in one tool cost one call. A panic on a goroutine of the

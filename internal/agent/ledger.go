@@ -107,7 +107,7 @@ func (a *Agent) bill(model llm.Model, r session.Request) error {
 		r.Saved = (float64(u.CacheRead)*(p.Input-p.CacheRead) - float64(u.CacheWrite)*max(p.CacheWrite-p.Input, 0)) * perMillion
 	}
 	if u.Unpriced && a.opts.Config.Models.MaxCost > 0 {
-		a.warnOnce(fmt.Sprintf("The price of %s is unknown, so hx cannot enforce the spending limit.", model.ID))
+		a.notifyOnce(event.Warning, fmt.Sprintf("The price of %s is unknown, so hx cannot enforce the spending limit.", model.ID))
 	}
 	if err := a.session.Bill(r); err != nil || a.role == nil {
 		return err

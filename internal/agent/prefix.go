@@ -46,7 +46,7 @@ func (a *Agent) learn(ctx context.Context, id string) {
 func (a *Agent) describe(ctx context.Context, id string) llm.Model {
 	model, warning := a.opts.Models.Model(ctx, id)
 	if warning != nil && ctx.Err() == nil {
-		a.warnOnce(warning.Error())
+		a.notifyOnce(event.Warning, warning.Error())
 	}
 	return model
 }

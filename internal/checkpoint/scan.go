@@ -25,8 +25,7 @@ var errHuge = errors.New("too many files")
 func (t *Tracker) baseline() {
 	t.index = index{}
 	if err := t.store.open(); err != nil {
-		t.limited = true
-		t.warn("Rewind cannot restore files: %v.", err)
+		t.giveUp("Rewind cannot restore files: %v.", err)
 		return
 	}
 	if root := t.opts.Paths.Root; root == t.opts.Paths.User || root == filepath.Dir(root) {
@@ -35,7 +34,7 @@ func (t *Tracker) baseline() {
 	}
 	t.watcher = newWatcher()
 	saved := t.store.loadIndex()
-	found, err := t.scan([]string{t.opts.Paths.Root}, saved)
+	found, err := t.snapshot(saved)
 	if err != nil {
 		return
 	}
@@ -51,11 +50,37 @@ func (t *Tracker) baseline() {
 	}
 }
 
+// snapshot scans the whole tree, into a pack if the project has none yet.
+func (t *Tracker) snapshot(saved index) (index, error) {
+	var p *pack
+	if saved == nil {
+		p = startPack(t.store.packPath())
+	}
+	t.store.pack = p
+	found, err := t.scan([]string{t.opts.Paths.Root}, saved)
+	t.store.pack = nil
+	switch {
+	case p == nil:
+	case err != nil:
+		p.abandon()
+	default:
+		if err = p.seal(); err != nil {
+			t.giveUp("Rewind covers Write and Edit here, but not commands: %v.", err)
+		}
+	}
+	return found, err
+}
+
 func (t *Tracker) limit() {
+	t.giveUp("%s is too large to snapshot, so rewind covers Write and Edit here, but not commands.", t.opts.Paths.Root)
+}
+
+// giveUp ends all scanning of the tree, and says why.
+func (t *Tracker) giveUp(format string, args ...any) {
 	t.limited = true
 	t.watcher.close()
 	t.watcher = nil
-	t.warn("%s is too large to snapshot, so rewind covers Write and Edit here, but not commands.", t.opts.Paths.Root)
+	t.warn(format, args...)
 }
 
 func (t *Tracker) needed() map[string]bool {
@@ -73,12 +98,14 @@ func (t *Tracker) needed() map[string]bool {
 func (t *Tracker) scan(dirs []string, known index) (index, error) {
 	var mu sync.Mutex
 	found, size := index{}, int64(0)
+	defer t.scanned.Store(0)
 	visit := func(path string) error {
 		e := t.look(path, known[path], maxScanned)
 		mu.Lock()
 		defer mu.Unlock()
 		if e.Version.Exists() {
 			found[path] = e
+			t.scanned.Add(1)
 		}
 		if e.Version.Hash != NotKept {
 			size += e.Stat.Size

@@ -22,7 +22,11 @@ type store struct {
 	also []string
 	// lock is held shared for as long as the session is open.
 	lock *os.File
+	// pack takes all contents while the project's first snapshot is taken.
+	pack *pack
 }
+
+func (s *store) packPath() string { return filepath.Join(s.dir, "pack") }
 
 func (s *store) objects() string { return filepath.Join(s.dir, "objects") }
 
@@ -52,6 +56,9 @@ func hash(content []byte) string {
 
 func (s *store) put(content []byte) (string, error) {
 	sum := hash(content)
+	if s.pack != nil {
+		return sum, s.pack.add(sum, content)
+	}
 	path := filepath.Join(s.objects(), sum)
 	// The size shows up an object that a power cut left empty.
 	if info, err := os.Lstat(path); err == nil && info.Size() == int64(len(content)) {
@@ -67,6 +74,9 @@ func (s *store) get(sum string) ([]byte, error) {
 		if content, err := os.ReadFile(filepath.Join(dir, filepath.Base(sum))); err == nil && hash(content) == sum {
 			return content, nil
 		}
+	}
+	if content, err := unpack(s.packPath(), sum); err == nil && hash(content) == sum {
+		return content, nil
 	}
 	return nil, errEvicted
 }
@@ -99,7 +109,8 @@ func (s *store) evictionDue() bool {
 }
 
 // evict removes the oldest objects not in keep, until at most limit bytes of
-// them are left. It does nothing while another session has the store open.
+// them are left. It spares the pack, and does nothing while another session has
+// the store open.
 func (s *store) evict(keep map[string]bool, limit int64) error {
 	fd := int(s.lock.Fd())
 	defer unix.Flock(fd, unix.LOCK_SH) //nolint:errcheck // it was held a moment ago

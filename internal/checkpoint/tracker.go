@@ -42,6 +42,7 @@ type Tracker struct {
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 	warned     atomic.Bool
+	scanned    atomic.Int64 // paths so far, by the scan in progress
 
 	news    sync.Mutex
 	outside map[string]bool
@@ -78,6 +79,30 @@ func (t *Tracker) lock(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+// await is lock, with reports on a long scan.
+func (t *Tracker) await(ctx context.Context, progress func(paths int)) error {
+	const (
+		every = 100 * time.Millisecond
+		long  = 5000 // paths; a shorter scan ends before a report could be read
+	)
+	for told := false; ; {
+		select {
+		case t.held <- struct{}{}:
+			if told {
+				progress(0)
+			}
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(every):
+			if n := t.scanned.Load(); n >= long {
+				progress(int(n))
+				told = true
+			}
+		}
 	}
 }
 
@@ -122,9 +147,10 @@ type Watch struct {
 }
 
 // Watch starts a call that writes the given files, or that runs a command if
-// there are none. It waits for any scan in progress.
-func (t *Tracker) Watch(ctx context.Context, writes []string) (*Watch, error) {
-	if err := t.lock(ctx); err != nil {
+// there are none. It waits for any scan in progress. If that is a long one,
+// progress is told now and then how many paths it has seen, and 0 at the end.
+func (t *Tracker) Watch(ctx context.Context, writes []string, progress func(paths int)) (*Watch, error) {
+	if err := t.await(ctx, progress); err != nil {
 		return nil, err
 	}
 	defer t.unlock()

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -54,7 +56,7 @@ func (r *rig) must(err error) {
 // byHX does something as a command, or as a write to the given files.
 func (r *rig) byHX(do func(), writes ...string) {
 	r.t.Helper()
-	w, err := r.Watch(r.t.Context(), writes)
+	w, err := r.Watch(r.t.Context(), writes, func(int) {})
 	r.must(err)
 	do()
 	r.changes = append(r.changes, w.End()...)
@@ -256,7 +258,7 @@ func TestFilesThatACommandUncoversAreNotItsOwn(t *testing.T) {
 	r := newRig(t, map[string]string{".gitignore": "data/\n", "data/precious": "years of work"})
 	r.sh("mkdir .git")
 	before := r.tree()
-	w, err := r.Watch(t.Context(), nil)
+	w, err := r.Watch(t.Context(), nil, func(int) {})
 	r.must(err)
 	r.since = r.since.Add(time.Minute) // the files are older than the command
 	r.sh("rm .gitignore; touch data")
@@ -288,7 +290,8 @@ func TestHomeDirectoryCoversOnlyWrites(t *testing.T) {
 }
 
 func TestEvictionSparesOpenSessions(t *testing.T) {
-	r := newRig(t, map[string]string{"f": "first"})
+	r := newRig(t, map[string]string{"f": "packed"})
+	r.write("f", "first")
 	r.write("f", "second")
 	r.write("f", "third")
 	stored := func(content string) bool {
@@ -303,9 +306,74 @@ func TestEvictionSparesOpenSessions(t *testing.T) {
 	}
 
 	other.store.close()
-	r.changes = r.changes[1:]
+	r.changes = r.changes[2:]
 	r.must(r.store.evict(r.needed(), 0))
 	if stored("first") || !stored("second") || !stored("third") {
 		t.Errorf("stored: %v %v %v", stored("first"), stored("second"), stored("third"))
 	}
+}
+
+func TestAPackThatWasCutShortIsWrittenAgain(t *testing.T) {
+	files := map[string]string{"empty": "", "same": "1", "twin": "1"}
+	for i := range 20 {
+		files[fmt.Sprint("f", i)] = strings.Repeat("x", i*100)
+	}
+	r := newRig(t, files)
+	testenv.WriteFiles(t, r.store.dir, map[string]string{"pack": strings.Repeat("left by a crash", 10_000)})
+	before := r.tree()
+	r.command("rm *")
+	if loose, _ := os.ReadDir(r.store.objects()); len(loose) > 0 {
+		t.Errorf("%d contents are outside the pack", len(loose))
+	}
+	if startPack(r.store.packPath()) != nil {
+		t.Fatal("a sealed pack was started again")
+	}
+	r.rewind(r.changes)
+	r.wantTree(before)
+}
+
+func TestASecondFirstSnapshotLeavesThePackToTheOther(t *testing.T) {
+	r := newRig(t, map[string]string{"f": "mine"})
+	r.must(r.store.open())
+	theirs := startPack(r.store.packPath())
+	before := r.tree()
+	r.command("rm f")
+	theirs.abandon()
+	r.rewind(r.changes)
+	r.wantTree(before)
+}
+
+func TestALongScanIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tracker := New(Options{})
+		tracker.tryLock()
+		tracker.scanned.Store(4999)
+		time.AfterFunc(150*time.Millisecond, func() { tracker.scanned.Store(6000) })
+		time.AfterFunc(350*time.Millisecond, tracker.unlock)
+		var told []int
+		err := tracker.await(t.Context(), func(paths int) { told = append(told, paths) })
+		if want := []int{6000, 6000, 0}; err != nil || !slices.Equal(told, want) {
+			t.Errorf("told %v, want %v: %v", told, want, err)
+		}
+	})
+}
+
+func FuzzUnpack(f *testing.F) {
+	sum := hash([]byte("a"))
+	path := filepath.Join(f.TempDir(), "pack")
+	p := startPack(path)
+	if err := errors.Join(p.add(sum, []byte("a")), p.seal()); err != nil {
+		f.Fatal(err)
+	}
+	whole, _ := os.ReadFile(path)
+	f.Add(whole)
+	f.Add(whole[1:])
+	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff" + packEnd))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		s := store{dir: t.TempDir()}
+		testenv.WriteFiles(t, s.dir, map[string]string{"pack": string(data)})
+		if content, err := s.get(sum); err == nil && string(content) != "a" {
+			t.Errorf("got %q", content)
+		}
+	})
 }

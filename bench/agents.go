@@ -87,6 +87,7 @@ var agents = []*agent{{
 		return []string{"MOCK_KEY=" + dummyKey}, map[string]string{".codex/config.toml": fmt.Sprintf(`
 model = "gpt-5.5"
 model_provider = "mock"
+notice.model_migrations."gpt-5.5" = "gpt-6-sol"
 approval_policy = "never"
 sandbox_mode = "danger-full-access"
 projects.%q.trust_level = "trusted"

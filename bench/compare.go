@@ -24,6 +24,7 @@ type row struct {
 var (
 	launchRow      = row{"Launch to first request, ms", 5}
 	turnMemoryRow  = row{"Peak memory of one turn, MB", 3}
+	summedRow      = row{"The same, with shared pages counted in each process", 0}
 	shellRow       = row{"Step with a shell command, ms", 2}
 	readRow        = row{"Step with a read, ms", 3}
 	editRow        = row{"Step with an edit, ms", 3}
@@ -42,7 +43,7 @@ var (
 	fixedTokensRow = row{"Prompt and tools, thousand tokens", 0}
 
 	allRows = []row{
-		launchRow, turnMemoryRow, shellRow, readRow, editRow, longRow, longMemoryRow, resumeRow, firstKeyRow,
+		launchRow, turnMemoryRow, summedRow, shellRow, readRow, editRow, longRow, longMemoryRow, resumeRow, firstKeyRow,
 		keyRow, streamRow, idleMemoryRow, wakeupsRow, sizeRow, requestRow, toolsRow, billRow, fixedTokensRow,
 	}
 )
@@ -108,6 +109,7 @@ func launch(t *trial, record recorder) error {
 		}
 		record(launchRow, ms(p.launch))
 		record(turnMemoryRow, megabytes(p.peak))
+		record(summedRow, megabytes(p.peak+p.repeated))
 		record(requestRow, float64(len(p.bodies[0]))/1e3)
 	}
 	var size int64

@@ -132,8 +132,8 @@ type playback struct {
 	launch time.Duration
 	// steps holds, for each, the time from the reply to the next request.
 	steps []time.Duration
-	// peak is the process tree's memory by the last request, in bytes.
-	peak   int64
+	// usage is the process tree's, by the last request.
+	usage
 	bodies [][]byte // of the requests, if they were kept
 	// end is from the final answer until the program has exited or shown it.
 	end time.Duration
@@ -169,8 +169,8 @@ func (t *trial) play(steps []step, last step, keep bool) *playback {
 		next := last
 		if n < len(steps) {
 			next = steps[n]
-		} else {
-			p.peak = max(p.peak, measure(int(p.pid.Load())).peak)
+		} else if n == len(steps) {
+			p.usage = measure(int(p.pid.Load()))
 		}
 		time.Sleep(next.think)
 		p.answered = time.Now()

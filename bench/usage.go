@@ -13,9 +13,11 @@ import (
 
 // usage is what a process and all its descendants have used.
 type usage struct {
-	resident, peak int64 // bytes
-	cpu            time.Duration
-	wakeups        int64
+	// resident and peak are in bytes. A page that several processes map counts
+	// once, as a share in each; repeated is what counting it in full would add.
+	resident, peak, repeated int64
+	cpu                      time.Duration
+	wakeups                  int64
 }
 
 // tick is the unit of the CPU times in /proc.
@@ -24,7 +26,9 @@ const tick = 10 * time.Millisecond
 func measure(pid int) (u usage) {
 	dir := fmt.Sprint("/proc/", pid)
 	status := slurp(dir + "/status")
-	u.resident, u.peak = field(status, "VmRSS:")<<10, field(status, "VmHWM:")<<10
+	pages := slurp(dir + "/smaps_rollup")
+	u.repeated = (field(pages, "\nRss:") - field(pages, "\nPss:")) << 10
+	u.resident, u.peak = field(status, "VmRSS:")<<10-u.repeated, field(status, "VmHWM:")<<10-u.repeated
 
 	// After the name come, from the 12th field, the times of the process and of
 	// the children that it has waited for.
@@ -40,7 +44,7 @@ func measure(pid int) (u usage) {
 		u.wakeups += field(slurp(thread+"/status"), "\nvoluntary_ctxt_switches:")
 		for child := range strings.FieldsSeq(slurp(thread + "/children")) {
 			c := measure(int(number(child)))
-			u = usage{u.resident + c.resident, u.peak + c.peak, u.cpu + c.cpu, u.wakeups + c.wakeups}
+			u = usage{u.resident + c.resident, u.peak + c.peak, u.repeated + c.repeated, u.cpu + c.cpu, u.wakeups + c.wakeups}
 		}
 	}
 	return u

@@ -25,6 +25,9 @@ func TestAnEditorDrivesAWholeExchange(t *testing.T) {
 		fake.Reply{Status: http.StatusUnauthorized, Error: "bad key"},
 	)
 	w.write(map[string]string{"a.txt": "old\n", ".claude/commands/wait.md": "Wait $ARGUMENTS", ".claude/commands/empty.md": ""})
+	w.settings(`{"context": {"keep_recent_turns": 0}, "hooks": {
+		"PreCompact": [{"matcher": "manual", "hooks": [{"command": "grep -o 'the tests' >&2; exit 2"}]}],
+		"Notification": [{"matcher": "permission_prompt", "hooks": [{"command": "cat >>notified"}]}]}}`)
 	server := serveMCP(t, 1, func(r *http.Request) { wantEqual(t, r.Header.Get("X-Editor"), "yes") })
 
 	script, err := filepath.Abs("testdata/editor.mjs")
@@ -51,7 +54,7 @@ func TestAnEditorDrivesAWholeExchange(t *testing.T) {
 
 		"listed 1 true", `user_message_chunk Fix @"a.txt"`, "agent_message_chunk On it.", "completed " + change,
 		"user_message_chunk /wait long", "usage_update 272000", "options mode=default model=openai/gpt-5.5",
-		"agent_message_chunk Back.", "stop end_turn", "error -32000", "exit 0",
+		"agent_message_chunk Back.", "stop end_turn", "the tests", "error -32000", "exit 0",
 	} {
 		_, after, found := strings.Cut(rest, want)
 		if !found {
@@ -60,6 +63,7 @@ func TestAnEditorDrivesAWholeExchange(t *testing.T) {
 		rest = after
 	}
 	wantEqual(t, w.read("a.txt")+w.read("refused"), "new\n<missing>")
+	wantContains(t, w.read("notified"), "permission to use Edit")
 	wantContains(t, w.request(0).Last().Text, "\told")
 	wantContains(t, w.request(6).Last().Text, "Wait long")
 	wantContains(t, w.request(7).Last().Text, "<file path=\"unsaved.txt\">\ndraft\n")

@@ -64,31 +64,25 @@ func (w *walker) enter(prefix string, parent *scope, has func(name string) bool)
 	return &scope{parent, prefix, rules}
 }
 
-// inherited returns the rules that reach dir from above, and whether to walk it.
-func (w *walker) inherited(dir string) (*scope, bool) {
-	exists := func(path string) bool {
-		_, err := os.Lstat(path)
+// inherited returns the rules that reach dir from the rest of its repository.
+// Naming an ignored directory is a request to see it, so none reach that.
+func (w *walker) inherited(dir string) *scope {
+	var s *scope
+	prefix, inRepository := "/", false
+	has := func(name string) bool {
+		_, err := os.Lstat(prefix + name)
 		return err == nil
 	}
-	var s *scope
-	// Above Top, or without one, rules only count inside a repository.
-	applies := false
-	for prefix, rest := "/", dir[1:]; rest != ""; {
-		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		belowTop := w.Top != "" && len(prefix) >= len(w.Top)
-		if applies = applies || belowTop || exists(prefix+".git"); applies {
-			s = w.enter(prefix, s, func(name string) bool { return exists(prefix + name) })
+	for name := range strings.SplitSeq(dir[1:], "/") {
+		if inRepository = inRepository || has(".git"); inRepository {
+			s = w.enter(prefix, s, has)
 		}
-		if name == ".git" || s.ignores(prefix+name, name, true) {
-			if belowTop {
-				return nil, false
-			}
+		if s.ignores(prefix+name, name, true) {
 			s = nil
 		}
 		prefix += name + "/"
 	}
-	return s, true
+	return s
 }
 
 func holds(sorted []fs.DirEntry, name string) bool {

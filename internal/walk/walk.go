@@ -18,10 +18,6 @@ import (
 type Options struct {
 	// Skip, if set, leaves out a file or a whole directory.
 	Skip func(path string) bool
-	// Top, if set, is a directory above the root. The walk is then a part of
-	// the walk of Top: empty if that would not reach the root. Otherwise naming
-	// an ignored directory is taken as a request to see what is in it.
-	Top string
 	// Enter, if set, is called for each directory below the root that is
 	// neither ignored nor skipped, before it is read, and says whether to go in.
 	Enter func(path string) bool
@@ -29,7 +25,7 @@ type Options struct {
 	// leaves out. An ignored directory is not entered.
 	Ignored func(path string, entry fs.DirEntry)
 	// Unreadable, if set, is told of each directory that cannot be listed.
-	Unreadable func(path string, err error)
+	Unreadable func(path string)
 }
 
 // Files calls visit, concurrently and in no order, for everything under the
@@ -40,18 +36,14 @@ type Options struct {
 // [fs.SkipAll] ends it quietly.
 func Files(ctx context.Context, root string, opts Options, visit func(path string, entry fs.DirEntry) error) error {
 	root = filepath.Clean(root)
-	w := &walker{Options: opts, visit: visit, global: sync.OnceValue(globalRules)}
-	ignores, ok := w.inherited(root)
-	if !ok {
-		return nil
-	}
 	entries, err := os.ReadDir(root)
 	if err != nil {
 		return err
 	}
+	w := &walker{Options: opts, visit: visit, global: sync.OnceValue(globalRules)}
 	w.group, ctx = errgroup.WithContext(ctx)
 	w.group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	w.group.Go(func() error { return w.entries(ctx, root, entries, ignores) })
+	w.group.Go(func() error { return w.entries(ctx, root, entries, w.inherited(root)) })
 	if err := w.group.Wait(); !w.stopped.Load() {
 		return err
 	}
@@ -69,7 +61,7 @@ type walker struct {
 func (w *walker) directory(ctx context.Context, dir string, ignores *scope) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil && w.Unreadable != nil {
-		w.Unreadable(dir, err)
+		w.Unreadable(dir)
 	}
 	return w.entries(ctx, dir, entries, ignores)
 }

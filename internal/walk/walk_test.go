@@ -97,8 +97,6 @@ func TestStartingBelowTheRepository(t *testing.T) {
 	})
 	expect(t, dir+"/src", Options{}, "a.go")
 	expect(t, dir+"/vendor/v", Options{}, "c.log")
-	expect(t, dir+"/vendor/v", Options{Top: dir})
-	expect(t, dir+"/src", Options{Top: dir}, "a.go")
 }
 
 func TestNestedRepositoryHasItsOwnRules(t *testing.T) {

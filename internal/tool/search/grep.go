@@ -85,7 +85,6 @@ func grep(ctx context.Context, l *Listing, p *pattern, args grepArgs) ([]*found,
 	var used atomic.Int64
 	err := l.Share(ctx, func(indexes iter.Seq[int]) {
 		s := newScanner(p, min(args.Context, l.env.Cap.Lines/2), args.OutputMode == modeFiles)
-		defer s.close()
 		// This is updated before the next file is taken, so that it reflects
 		// only files that come earlier in the report.
 		free := room

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 	"slices"
 	"unicode/utf8"
 
@@ -43,8 +42,6 @@ type scanner struct {
 	context   int
 	firstOnly bool
 	buf       []byte
-	dir       string
-	dirFD     int
 
 	found
 	room int // lines are kept until their size passes this
@@ -61,8 +58,8 @@ func newScanner(p *pattern, context int, firstOnly bool) *scanner {
 	return &scanner{pattern: p, dfa: newDFA(p.prog), context: context, firstOnly: firstOnly, buf: make([]byte, bufferSize)}
 }
 
-// A descriptor is an open file. An os.File would double the system calls that
-// a small file takes.
+// A descriptor is an open file. An os.File would spend several more system
+// calls on each, to try it with the poller.
 type descriptor int
 
 func (fd descriptor) Read(p []byte) (int, error) {
@@ -79,39 +76,12 @@ func (fd descriptor) Read(p []byte) (int, error) {
 	}
 }
 
-func openAt(dir int, name string, flags int) (int, error) {
-	for {
-		fd, err := unix.Openat(dir, name, flags|unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
-		if !errors.Is(err, unix.EINTR) {
-			return fd, err
-		}
-	}
-}
-
-// open opens a file by way of its directory, which it keeps open for the next:
-// looking up a whole path takes longer than searching a small file.
-func (s *scanner) open(path string) (int, error) {
-	dir, name := filepath.Split(path)
-	if dir != s.dir {
-		s.close()
-		fd, err := openAt(unix.AT_FDCWD, dir, unix.O_DIRECTORY)
-		if err != nil {
-			return openAt(unix.AT_FDCWD, path, unix.O_NOFOLLOW)
-		}
-		s.dir, s.dirFD = dir, fd
-	}
-	return openAt(s.dirFD, name, unix.O_NOFOLLOW)
-}
-
-func (s *scanner) close() {
-	if s.dir != "" {
-		_ = unix.Close(s.dirFD) // nothing was written
-		s.dir = ""
-	}
-}
-
 func (s *scanner) scanFile(ctx context.Context, path string, room int) (found, error) {
-	fd, err := s.open(path)
+	const flags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOFOLLOW
+	fd, err := unix.Open(path, flags, 0)
+	for errors.Is(err, unix.EINTR) {
+		fd, err = unix.Open(path, flags, 0)
+	}
 	if err != nil {
 		return found{}, err
 	}

@@ -116,7 +116,7 @@ func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, 
 				l.Omit(ignored, path)
 			}
 		},
-		Unreadable: func(path string, _ error) { l.Omit(Unreadable, path) },
+		Unreadable: func(path string) { l.Omit(Unreadable, path) },
 	}, func(path string, entry fs.DirEntry) error {
 		switch {
 		case !wanted(path, false):

@@ -43,7 +43,7 @@ func (t *Terminal) SetScreen(fullscreen, mouse bool) {
 		t.inline.erase(&t.buf)
 	}
 	t.buf.WriteString(either(fullscreen, alternateOn, alternateOff))
-	if !fullscreen && (t.size != t.laidOut || t.narrowest < t.size.Width) {
+	if !fullscreen && (t.size != t.laidOut || t.narrowest < t.size.Width || t.widest > t.size.Width) {
 		t.write(t.take())
 		t.locate()
 	}

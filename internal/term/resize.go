@@ -60,7 +60,7 @@ func (t *Terminal) noteResize() {
 func (t *Terminal) settle() Event {
 	t.size = t.measure()
 	if t.fullscreen {
-		t.alternate = painter{}
+		t.alternate, t.widest = painter{}, max(t.widest, t.size.Width)
 		t.buf.WriteString(ansi.CursorHomePosition + eraseDown)
 		return Resize{}
 	}
@@ -81,20 +81,21 @@ func (t *Terminal) reflow(row int) {
 	width := t.size.Width
 	live := t.inline.rowsAbove(width)
 	all := live + t.printed.rows(width)
-	changed := width != t.laidOut.Width || t.narrowest < width
+	narrowed := t.narrowest < t.laidOut.Width || width < t.widest
+	changed := narrowed || width != t.laidOut.Width
 
 	switch {
 	case changed && all <= row:
 		t.inline.cursor.Row = all
 		t.inline.erase(&t.buf)
 		t.printed.widths, t.reprint = nil, true
-	case t.narrowest < t.laidOut.Width || live > row || changed && t.printed.alone:
+	case narrowed || live > row || changed && t.printed.alone:
 		t.buf.WriteString(ansi.CursorHomePosition + ansi.EraseEntireScreen + ansi.EraseEntireDisplay)
 		t.inline, t.printed, t.reprint = painter{}, printed{alone: true}, true
 	default:
 		t.inline.erase(&t.buf)
 	}
-	t.laidOut, t.narrowest = t.size, width
+	t.laidOut, t.narrowest, t.widest = t.size, width, 0
 }
 
 // A wait is a timer whose end arrives among the events.

@@ -41,6 +41,7 @@ type Terminal struct {
 	size      Size
 	laidOut   Size // what the main screen was painted for
 	narrowest int  // the least width since then
+	widest    int  // the most that lines waiting for the main screen were laid out for
 
 	fullscreen, mouse bool
 	cursorShown       bool

@@ -16,7 +16,7 @@ import (
 // pickModel opens the picker at once, and fills it when the lists have loaded. A
 // query that is a model's whole id needs no picker.
 func (u *ui) pickModel(query string) {
-	p := dialog.NewPicker("Model", query, nil)
+	p := dialog.NewPicker("Model: window, and price in/out per million tokens", query, nil)
 	p.Loading = true
 	u.open(p)
 	u.background(func(ctx context.Context, c *conversation) func() {
@@ -58,9 +58,9 @@ func describeModel(m llm.Model) string {
 	case p.Input == 0 && p.Output == 0:
 		price = "free"
 	case p.CacheRead > 0:
-		price = fmt.Sprintf("$%.4g in · $%.4g out · $%.4g cached", p.Input, p.Output, p.CacheRead)
+		price = fmt.Sprintf("$%.4g/$%.4g · cached $%.4g", p.Input, p.Output, p.CacheRead)
 	default:
-		price = fmt.Sprintf("$%.4g in · $%.4g out · no cache", p.Input, p.Output)
+		price = fmt.Sprintf("$%.4g/$%.4g · no cache", p.Input, p.Output)
 	}
 	return fmt.Sprintf("%6s  %s", text.Tokens(m.Window), price)
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -105,6 +106,8 @@ func (u *ui) afterTurn() {
 	if len(u.queue) == 0 {
 		u.chat.Alert("idle_prompt", "hx is waiting for your input")
 		u.offerPlan()
+		// At rest nothing allocates, so nothing else would give the turn's garbage back.
+		u.work.Go(debug.FreeOSMemory)
 	}
 }
 
@@ -112,6 +115,7 @@ func (u *ui) afterTurn() {
 // the interface's goroutine.
 func (u *ui) start(label string, work func(context.Context, *conversation) (then func(), err error)) {
 	u.withdraw(u.planChoice)
+	u.observe()
 	ctx, cancel := context.WithCancel(u.chat.ctx)
 	u.task = &task{label: label, started: time.Now(), cancel: cancel}
 	u.background(func(_ context.Context, c *conversation) func() {

@@ -40,7 +40,7 @@ func (l *List) Rows(th *theme.Theme, width, maxRows int) []string {
 		details = max(details, styled.Width(item.Detail))
 	}
 	// Details give way to labels, but not to one very long label.
-	labels = min(labels, max(width-6-details, width*3/5))
+	labels = min(labels, max(width-6-details, width*7/10))
 
 	rows := make([]string, len(shown))
 	for i, item := range shown {

@@ -1,0 +1,85 @@
+package term
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/creack/pty"
+	xterm "golang.org/x/term"
+)
+
+// open returns a pseudo-terminal that answers nothing, and a function that closes
+// it and returns what was written.
+func open(t *testing.T) (master, slave *os.File, output func() string) {
+	t.Setenv("TERM", "xterm")
+	master, slave, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	written := make(chan []byte)
+	go func() {
+		data, _ := io.ReadAll(master) // ends in an error when the other side closes
+		written <- data
+	}()
+	return master, slave, func() string {
+		slave.Close()
+		defer master.Close()
+		return string(<-written)
+	}
+}
+
+func TestAPanicRestoresTheTerminal(t *testing.T) {
+	_, slave, output := open(t)
+	before, _ := xterm.GetState(int(slave.Fd()))
+	func() {
+		defer func() { _ = recover() }()
+		term, err := Open(slave, slave)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer term.Close()
+		term.SetScreen(true, true)
+		term.Paint(Frame{Live: []string{"no cursor"}})
+		panic("out of order")
+	}()
+	if after, _ := xterm.GetState(int(slave.Fd())); *after != *before {
+		t.Error("the terminal is still raw")
+	}
+	_, last, _ := strings.Cut(output(), "no cursor")
+	for _, want := range []string{mouseOff, alternateOff, modesOff, ansi.ShowCursor} {
+		if !strings.Contains(last, want) {
+			t.Errorf("%q lacks %q", last, want)
+		}
+	}
+}
+
+func TestABurstOfResizesIsOneRepaintEvenOnASilentTerminal(t *testing.T) {
+	master, slave, output := open(t)
+	defer output()
+	term, err := Open(slave, slave)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer term.Close()
+	for width := range uint16(20) {
+		if err := pty.Setsize(master, &pty.Winsize{Cols: 60 - width, Rows: 10}); err != nil {
+			t.Fatal(err)
+		}
+		if term.Handle(winch{}); term.Ready() {
+			t.Fatal("ready to paint in the middle of a burst")
+		}
+	}
+	events := map[string]int{}
+	for term.probing.running() || !term.Ready() {
+		if e := term.Handle(<-term.Events()); e != nil {
+			events[fmt.Sprintf("%T", e)]++
+		}
+	}
+	if got := fmt.Sprint(events, term.Size()); got != "map[term.Background:1 term.Resize:1] {41 10}" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -156,7 +156,8 @@ func TestSignalsAndExitKeysRestoreTheTerminalInMidReply(t *testing.T) {
 func TestSuspendGivesTheShellItsTerminalBack(t *testing.T) {
 	w := newChat(t)
 	shell := exec.CommandContext(t.Context(), testenv.Program(t, "bash"), "--norc", "--noediting", "-i")
-	shell.Dir, shell.Env = w.dir, append(w.env, "PS1=shell$ ", "HISTFILE=", "EDITOR=kill -TSTP 0; echo edited >")
+	w.env = append(w.env, "PS1=shell$ ", "HISTFILE=", "EDITOR=kill -TSTP 0; echo edited >")
+	shell.Dir, shell.Env = w.dir, w.env
 	tm := w.attach(shell, 80, 24, color.Black).see("shell$").send(binary, "\n").see(idle)
 
 	tm.send("draft").see("❯ draft").send(ctrl('z')).see("Stopped")

@@ -48,7 +48,7 @@ func TestCommandsThatShowSomething(t *testing.T) {
 	wantContains(t, w.read("page.html"), "Hello.")
 	tm.send(ctrl('t')).until("the pinned list", func() bool { return strings.Contains(tm.visible(), "Polish it") })
 	tm.send("/clear the cache", enter).see("takes no arguments").send(ctrl('u'))
-	tm.send("/modle x", enter).see("did you mean /mode", "❯ /modle x")
+	tm.send("/kontext x", enter).see("did you mean /context", "❯ /kontext x")
 	wantEqual(t, len(w.turns()), 2)
 }
 

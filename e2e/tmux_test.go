@@ -19,7 +19,7 @@ type tmux struct {
 }
 
 func (w *world) tmux(width, height int, command string) *tmux {
-	dir, err := os.MkdirTemp("", "hx-tmux-") //nolint:usetesting // the test's own has too long a path
+	dir, err := os.MkdirTemp("", "hx-tmux-") // the test's own has too long a path
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -56,13 +56,13 @@ func (x *tmux) see(texts ...string) string {
 	}
 }
 
-// resize returns once hx has drawn its rules at the last of the widths.
+// resize returns once hx has drawn its rules and its status bar at the last of the widths.
 func (x *tmux) resize(height int, widths ...int) {
 	x.w.t.Helper()
 	for _, width := range widths {
 		x.do("resize-window", "-x", fmt.Sprint(width), "-y", fmt.Sprint(height))
 	}
-	x.see("\n" + strings.Repeat("─", widths[len(widths)-1]) + "\n")
+	x.see("\n"+strings.Repeat("─", widths[len(widths)-1])+"\n", "sonnet-4.5\n")
 }
 
 func TestResizingInTmux(t *testing.T) {

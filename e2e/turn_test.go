@@ -74,7 +74,7 @@ func TestTypingCannotAnswerAnApproval(t *testing.T) {
 	w := newChat(t, first, say("Made."), say("Noted."))
 	tm := w.interact("go").see("Let me see.").send("say ").see("❯ say")
 	release()
-	tm.see("Run this command?").send("yes 1 2", enter, enter).see("queued 1  say yes 1 2", "enter picks")
+	tm.see("Run this command?").send("yes 1 2", enter).see("queued 1  say yes 1 2", "enter picks")
 	wantEqual(t, w.read("made"), "<missing>")
 
 	tm.send("also").see("❯ also").send("\t").see("enter picks").send(enter).see("Noted.", "❯ also")

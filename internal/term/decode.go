@@ -124,7 +124,7 @@ func translate(decoded uv.Event) Event {
 	case uv.PrimaryDeviceAttributesEvent:
 		return attributes{}
 	case uv.CursorPositionEvent:
-		return cursorRow(e.Y)
+		return position{Row: e.Y, Col: e.X}
 	case uv.MultiEvent:
 		// A cursor report from the first row also reads as F3 with modifiers.
 		if len(e) > 0 {

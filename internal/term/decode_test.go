@@ -28,7 +28,7 @@ func TestDecodeHoweverReadsDivideTheInput(t *testing.T) {
 		"\x1b[27;2;13~":      {Key{Name: "shift+enter"}},
 		"\x1b[99;5u\x1b[27u": {Key{Name: "ctrl+c"}, Key{Name: "esc"}},
 		"\x1b[<64;3;4M":      {Wheel(-1)},
-		"\x1b[1;5R\x1b[7;1R": {cursorRow(0), cursorRow(6)},
+		"\x1b[1;5R\x1b[7;1R": {position{0, 4}, position{6, 0}},
 
 		"\x1b]11;rgb:ffff/ffff/ffff\x1b\\\x1b[?62;4c":   {Background{Light: true}, attributes{}},
 		"\x1b]11;rgb:0000/0000/0000\ax":                 {Background{}, Key{"x", "x"}},

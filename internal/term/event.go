@@ -37,7 +37,7 @@ type Hangup struct{}
 // These are handled by [Terminal.Handle], and go no further.
 type (
 	focus      bool
-	cursorRow  int
+	position   Point
 	attributes struct{} // the answer to the last of the start-up queries
 	winch      struct{}
 	stop       struct{}
@@ -52,7 +52,7 @@ func (Background) event() {}
 func (Resize) event()     {}
 func (Hangup) event()     {}
 func (focus) event()      {}
-func (cursorRow) event()  {}
+func (position) event()   {}
 func (attributes) event() {}
 func (winch) event()      {}
 func (stop) event()       {}

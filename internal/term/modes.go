@@ -128,6 +128,9 @@ func isJob() bool {
 // longer stops it.
 func stopJob() {
 	if isJob() {
+		// A child that stops before its exec would keep this process from stopping.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
 		_ = syscall.Kill(0, syscall.SIGSTOP) // a process may always signal itself
 	}
 }

@@ -47,7 +47,9 @@ func TestAnySequenceOfFramesShowsFinishedLinesOnceAndTheLastLiveOnes(t *testing.
 			f.Cursor = &Point{Row: len(f.Live) - 1, Col: 2}
 			var out bytes.Buffer
 			p.paint(&out, f, size)
-			screen.Write(out.Bytes())
+			if _, err := screen.Write(out.Bytes()); err != nil {
+				t.Fatal(err)
+			}
 
 			for _, line := range f.Finished {
 				finished = append(finished, strings.Split(ansi.Hardwrap(ansi.Strip(line), size.Width, true), "\n")...)

@@ -12,6 +12,10 @@ const (
 	settleDelay = 75 * time.Millisecond
 	// answerDelay is how long a terminal gets to answer a question.
 	answerDelay = 150 * time.Millisecond
+	// slowAnswerDelay is for one that is known to answer, if only over a slow link.
+	slowAnswerDelay = 3 * time.Second
+	// maxDoubts bounds the wait for the terminal and the system to agree on a width.
+	maxDoubts = 10
 	// maxPrinted is more lines than any screen holds.
 	maxPrinted = 500
 )
@@ -68,9 +72,30 @@ func (t *Terminal) settle() Event {
 	return nil
 }
 
+// locate asks where the right end of the cursor's row is.
 func (t *Terminal) locate() {
-	t.write(ansi.RequestCursorPositionReport)
-	t.locating.start(t, answerDelay)
+	t.write(ansi.SaveCursor + ansi.CursorForward(9999) + ansi.RequestCursorPositionReport + ansi.RestoreCursor)
+	if t.answers {
+		t.locating.start(t, slowAnswerDelay)
+	} else {
+		t.locating.start(t, answerDelay)
+	}
+}
+
+func (t *Terminal) located(end Point) Event {
+	if !t.locating.running() {
+		return nil
+	}
+	t.locating.cancel()
+	// During a drag, tmux resizes its pane well before it tells the system.
+	if end.Col+1 != t.size.Width && t.doubts < maxDoubts {
+		t.doubts++
+		t.settling.start(t, settleDelay)
+		return nil
+	}
+	t.doubts = 0
+	t.reflow(end.Row)
+	return Resize{}
 }
 
 // reflow clears what a resize has spoiled, given the row that the cursor is now

@@ -46,9 +46,11 @@ type Terminal struct {
 	fullscreen, mouse bool
 	cursorShown       bool
 	focused           bool // true only if the terminal has said so
+	answers           bool // it has answered a question
 	background        Background
 
 	probing, settling, locating wait
+	doubts                      int // times in a row that the terminal has disputed its width
 }
 
 // IsTerminal reports whether a full interface can run on in and out.
@@ -138,14 +140,14 @@ func (t *Terminal) Handle(e Event) Event {
 		t.background = e
 		return e
 	case attributes:
+		t.answers = true
 		t.probing.cancel()
 		return t.background
-	case cursorRow:
-		if t.locating.running() {
-			t.locating.cancel()
-			t.reflow(int(e))
-			return Resize{}
-		}
+	case position:
+		return t.located(Point(e))
+	case Hangup:
+		t.locating.cancel()
+		return e
 	case expired:
 		return t.expire(e.wait)
 	default:

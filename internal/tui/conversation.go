@@ -15,7 +15,6 @@ import (
 	"hx/internal/tui/dialog"
 	"hx/internal/tui/editor"
 	"hx/internal/tui/status"
-	"hx/internal/tui/theme"
 )
 
 // A conversation is an open session and the goroutines that work on it. It is
@@ -46,7 +45,7 @@ func (u *ui) openConversation(opts app.Options) (c *conversation, err error) {
 		once.Do(func() {
 			c.cancel()
 			c.work.Wait()
-			err = c.App.Close(reason)
+			err = c.Close(reason)
 		})
 		return err
 	}
@@ -120,11 +119,15 @@ func (u *ui) carried() app.Options {
 // switchTo replaces the conversation, unless the next one cannot be opened.
 func (u *ui) switchTo(opts app.Options, reason string) bool {
 	next, err := u.openConversation(opts)
+	if errors.Is(err, session.ErrLocked) { // perhaps only by one that is still closing
+		u.closing.Wait()
+		next, err = u.openConversation(opts)
+	}
 	if u.fail(err) {
 		return false
 	}
 	old := u.chat
-	u.spawn(&u.work, func() func() {
+	u.spawn(&u.closing, func() func() {
 		err := old.close(reason)
 		return func() { u.fail(err) }
 	})
@@ -217,7 +220,7 @@ func (u *ui) trust(string) {
 	}
 	u.open(&dialog.Question{
 		Title:   "This project's files widen access or run programs",
-		Body:    func(th *theme.Theme, width int) []string { return list.rows(th, width) },
+		Body:    list.rows,
 		Options: []dialog.Option{{Label: "Leave things as they are", Pick: func() {}}, change},
 	})
 }

@@ -25,7 +25,7 @@ func (u *ui) footer(size term.Size) (rows []string, cursor *term.Point) {
 	if u.menu.open() && len(u.dialogs) == 0 && u.focusedAsk() == nil {
 		// The menu takes the bar's place, and no fewer rows, so that the prompt stays put.
 		menu := u.menu.Rows(u.theme, width, max(min(menuRows, room-4), 1))
-		below = append(menu, make([]string, max(len(below)-len(menu), 0))...)
+		below = slices.Concat(menu, make([]string, max(len(below)-len(menu), 0)))
 	}
 	panel, cursor := u.panel(width, max(room-len(below)-2, 1))
 	below = below[:max(min(len(below), size.Height-len(panel)), 0)]

@@ -12,11 +12,8 @@ import (
 
 func commandTable() (table string) {
 	for _, c := range commands() {
-		usage := "`" + strings.ReplaceAll(c.usage(), "|", `\|`) + "`"
-		for _, alias := range c.aliases {
-			usage += ", `/" + alias + "`"
-		}
-		table += fmt.Sprintf("| %s | %s |\n", usage, c.help)
+		usage := strings.Join(append([]string{strings.ReplaceAll(c.usage(), "|", `\|`)}, c.aliases...), "`, `/")
+		table += fmt.Sprintf("| `%s` | %s |\n", usage, c.help)
 	}
 	return table
 }

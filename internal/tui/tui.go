@@ -43,13 +43,14 @@ type Options struct {
 var ErrDemo = errors.New("the user chose the demo")
 
 type ui struct {
-	ctx   context.Context
-	opts  Options
-	term  *term.Terminal
-	inbox inbox
-	work  sync.WaitGroup // goroutines that outlast a conversation
-	done  bool
-	err   error // for Run to return
+	ctx     context.Context
+	opts    Options
+	term    *term.Terminal
+	inbox   inbox
+	work    sync.WaitGroup // goroutines that outlast a conversation
+	closing sync.WaitGroup // conversations that have been left
+	done    bool
+	err     error // for Run to return
 
 	keys        *keys.Map
 	theme       *theme.Theme
@@ -96,6 +97,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	cancel()
 	err = errors.Join(err, u.chat.close("other"))
 	u.work.Wait()
+	u.closing.Wait()
 	return err
 }
 

@@ -113,6 +113,19 @@ func TestTheEditorKeepsItsCaretInAnyWindow(t *testing.T) {
 	}
 }
 
+func TestAnApprovalThatHasNotBeenPaintedCannotBeAnswered(t *testing.T) {
+	u := newUI(t)
+	var answer event.Answer
+	u.pose(approvalAsk(event.Approval{Tool: "Bash", Subject: "true"}, func(a event.Answer) { answer = a }))
+	if u.press(term.Key{Name: "enter"}); answer.Allowed() {
+		t.Fatal("a key that was typed ahead allowed it")
+	}
+	u.paint()
+	if u.press(term.Key{Name: "enter"}); answer.Choice != event.Once {
+		t.Errorf("got %v", answer)
+	}
+}
+
 func TestAPanicInTheBackgroundReachesTheGoroutineThatRestoresTheTerminal(t *testing.T) {
 	u := newUI(t)
 	u.spawn(&u.work, func() func() { panic("out of order") })

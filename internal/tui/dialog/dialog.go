@@ -112,11 +112,12 @@ func window(top, at, rows, total int) int { return max(min(top, at, total-rows),
 type line struct{ editor.Editor }
 
 func (l *line) handle(in Input) {
-	if in.Edit != 0 {
+	switch {
+	case in.Edit != 0:
 		l.Do(in.Edit)
-	} else if in.Key != "" {
+	case in.Key != "":
 		l.Insert(in.Text)
-	} else {
+	default:
 		l.Insert(strings.Join(strings.Fields(in.Text), " "))
 	}
 }

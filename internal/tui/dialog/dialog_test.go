@@ -26,8 +26,8 @@ func press(d Dialog, keys ...string) (done bool) {
 	return done
 }
 
-func show(d Dialog, width, rows int) string {
-	return strings.Join(d.Panel(plain, width, rows).Draw(plain, width), "\n")
+func show(d Dialog, rows int) string {
+	return strings.Join(d.Panel(plain, 40, rows).Draw(plain, 40), "\n")
 }
 
 func TestPickerNarrowsByLabelThenDetail(t *testing.T) {
@@ -37,7 +37,7 @@ func TestPickerNarrowsByLabelThenDetail(t *testing.T) {
 	}
 	p := NewPicker("Pick", "", []Item{item("/context", "what a turn costs"), item("/cost", ""), item("/quit", "")})
 	press(p, "c", "o", "s", "t")
-	if got := show(p, 40, 10); strings.Contains(got, "/quit") || !strings.Contains(got, "› /cost") {
+	if got := show(p, 10); strings.Contains(got, "/quit") || !strings.Contains(got, "› /cost") {
 		t.Errorf("got\n%s", got)
 	}
 	if press(p, "z", "enter") {
@@ -69,13 +69,13 @@ func TestEveryLineOfALongBodyCanBeReached(t *testing.T) {
 		}
 		return rows
 	}}
-	seen := show(q, 40, 9)
+	seen := show(q, 9)
 	if !q.Clipped() || !strings.Contains(seen, "43 more lines") {
 		t.Fatalf("got\n%s", seen)
 	}
 	for range 7 {
 		press(q, "pgdown")
-		seen += show(q, 40, 9)
+		seen += show(q, 9)
 	}
 	for i := range 50 {
 		if !strings.Contains(seen, fmt.Sprintf("line %d.", i)) {
@@ -88,7 +88,7 @@ func TestASecretIsNeverShown(t *testing.T) {
 	var got string
 	f := &Field{Placeholder: "key", Secret: true, Submit: func(s string) bool { got = s; return true }}
 	f.Handle(Input{Text: " sk-secret\n"})
-	if shown := show(f, 40, 5); strings.Contains(shown, "secret") {
+	if shown := show(f, 5); strings.Contains(shown, "secret") {
 		t.Errorf("got\n%s", shown)
 	}
 	if !press(f, "enter") || got != "sk-secret" {

@@ -59,9 +59,11 @@ func (x *tmux) see(texts ...string) string {
 // resize returns once hx has drawn its rules and its status bar at the last of the widths.
 func (x *tmux) resize(height int, widths ...int) {
 	x.w.t.Helper()
+	var burst []string
 	for _, width := range widths {
-		x.do("resize-window", "-x", fmt.Sprint(width), "-y", fmt.Sprint(height))
+		burst = append(burst, "resize-window", "-x", fmt.Sprint(width), "-y", fmt.Sprint(height), ";")
 	}
+	x.do(burst...)
 	x.see("\n"+strings.Repeat("─", widths[len(widths)-1])+"\n", "sonnet-4.5\n")
 }
 

@@ -63,6 +63,7 @@ func TestApprovalAnswers(t *testing.T) {
 	wantContains(t, tm.raw(), "\a")
 	tm.send(enter).see("Run this command?", "touch b").send("4", enter, "use c", enter)
 	tm.see("touch c", "saves Bash(touch:*)").send("2", enter).see("saves Bash(mkdir").send(esc).see(idle)
+	tm.send("/permissions", enter).see("Bash(touch:*)", "saved in")
 
 	wantEqual(t, w.read("a.txt")+w.read("b")+w.read("c"), "new line\n<missing>")
 	wantContains(t, w.turns()[2].Results()[0].Text, "use c")

@@ -47,28 +47,30 @@ func (u *ui) showPermissions(string) {
 		} else {
 			list.add("network", "closed to commands")
 		}
-		var ports []string
-		for _, port := range p.AllowPorts {
-			ports = append(ports, fmt.Sprint(port))
+		rules := c.Policy.InForce()
+		for _, kind := range []string{"deny", "ask", "allow", "unsandboxed"} {
+			addAll(&list, kind, rules[kind])
 		}
+		addAll(&list, "domains", p.AllowDomains)
+		addAll(&list, "ports", p.AllowPorts)
+		addAll(&list, "writable", p.Writable)
+		addAll(&list, "waiting for /trust", c.Config.HeldBack)
 		return func() {
-			add := func(name string, values []string) {
-				if len(values) > 0 {
-					list.add(name, strings.Join(values, "\n"))
-				}
-			}
-			add("deny", p.Deny)
-			add("ask", p.Ask)
-			add("allow", p.Allow)
-			add("unsandboxed", p.Unsandboxed)
-			add("domains", p.AllowDomains)
-			add("ports", ports)
-			add("writable", p.Writable)
-			add("waiting for /trust", c.Config.HeldBack)
 			list.add("saved in", u.short(c.Config.Paths.LocalSettings()))
 			u.show(list)
 		}
 	})
+}
+
+// addAll lists values, if there are any, one to a line.
+func addAll[T any](list *listing, name string, values []T) {
+	var lines []string
+	for _, value := range values {
+		lines = append(lines, fmt.Sprint(value))
+	}
+	if len(lines) > 0 {
+		list.add(name, strings.Join(lines, "\n"))
+	}
 }
 
 func (u *ui) showSkills(string) {

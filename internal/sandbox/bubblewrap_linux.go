@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -48,11 +49,17 @@ func openBubblewrap(s *Sandbox, readOnly bool) (_ cell, err error) {
 	}()
 
 	v := s.policy.view(readOnly, s.policy.protected())
-	overlays := b.overlays(v)
-	if err = b.launch(program, v, overlays); err != nil && overlays != nil {
+	// Guards are left to the supervisor if it can mount: there may be thousands.
+	overlays, unguarded := b.overlays(v), view{maps.Clone(v.rules), v.links}
+	maps.DeleteFunc(unguarded.rules, func(_ string, r rule) bool { return r.guard })
+	if err = b.launch(program, unguarded, overlays); err != nil && overlays != nil {
 		// Overlays need bubblewrap 0.10, Linux 5.11 and a file system that suits.
 		overlays = nil
-		err = b.launch(program, v, nil)
+		err = b.launch(program, unguarded, nil)
+	}
+	if err == nil && !b.client.Mounts {
+		b.client.Close()
+		err = b.launch(program, v, overlays)
 	}
 	if err != nil {
 		return nil, err
@@ -130,7 +137,7 @@ func (b *bubblewrap) mountArgs(v view, overlays []string) ([]string, error) {
 		case r.access == private:
 			byPath[path] = []string{"--perms", "1777", "--tmpfs", path}
 		case r.access == closed && v.hides(filepath.Dir(path)):
-		case r.access == closed && b.reopens(v, path):
+		case r.access == closed && b.reopens(v, r):
 			byPath[path] = []string{"--perms", "0111", "--tmpfs", path}
 			sealed = append(sealed, "--remount-ro", path)
 		case r.access == closed:
@@ -167,30 +174,35 @@ func (b *bubblewrap) mountArgs(v view, overlays []string) ([]string, error) {
 }
 
 // reopens reports whether something beneath a closed directory is open.
-func (b *bubblewrap) reopens(v view, dir string) bool {
+func (b *bubblewrap) reopens(v view, dir rule) bool {
+	if !dir.info.IsDir() {
+		return false
+	}
 	for path, r := range v.rules {
-		if r.access < private && fspath.Within(dir, path) {
+		if r.access < private && fspath.Within(dir.path, path) {
 			return true
 		}
 	}
-	return fspath.Within(dir, b.slot)
+	return fspath.Within(dir.path, b.slot)
 }
 
 func (b *bubblewrap) maskDir() string { return filepath.Join(b.slot, "masks") }
 
 // mask returns something unreadable to mount over a closed path. That for a
-// file has its size, time and executable bit, so that git takes a tracked one
-// for unchanged. With /dev/null, "git add -u" and "git stash" would fail.
+// file in the project has its size, time and executable bit, so that git takes
+// it for unchanged. With /dev/null, "git add -u" and "git stash" would fail.
 func (b *bubblewrap) mask(r rule) (string, error) {
-	name, perm := "directory", r.info.Mode()&0o100
-	if !r.info.IsDir() {
-		name = fmt.Sprintf("%d-%d-%o", r.info.Size(), r.info.ModTime().UnixNano(), perm)
+	var size int64
+	var perm os.FileMode
+	var modified time.Time
+	if _, inProject := b.policy.writableRoot(r.path); inProject && !r.info.IsDir() {
+		size, perm, modified = r.info.Size(), r.info.Mode()&0o100, r.info.ModTime()
 	}
-	path := filepath.Join(b.maskDir(), name)
-	if b.masks[name] {
+	path := filepath.Join(b.maskDir(), fmt.Sprint(r.info.IsDir(), size, perm != 0, modified.Unix(), modified.Nanosecond()))
+	if b.masks[path] {
 		return path, nil
 	}
-	b.masks[name] = true
+	b.masks[path] = true
 	if r.info.IsDir() {
 		return path, os.Mkdir(path, 0)
 	}
@@ -198,14 +210,14 @@ func (b *bubblewrap) mask(r rule) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return path, errors.Join(f.Truncate(r.info.Size()), f.Close(), os.Chtimes(path, r.info.ModTime(), r.info.ModTime()))
+	return path, errors.Join(f.Truncate(size), f.Close(), os.Chtimes(path, modified, modified))
 }
 
 func (b *bubblewrap) start(path string, c Command, v view) (running, error) {
 	var cmd supervisor.Command
 	for _, r := range v.sorted() {
 		m := supervisor.Mount{Source: []byte(r.path), Target: []byte(r.path), ReadOnly: r.access != writable}
-		if r.access == closed && !b.reopens(v, r.path) {
+		if r.access == closed && !b.reopens(v, r) {
 			mask, err := b.mask(r)
 			if err != nil {
 				return nil, err

@@ -33,8 +33,8 @@ func TestGoTestWithAColdCache(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, backend{})
 	plantGoModule(f)
-	const real = "find ~/go ~/.cache 2>&1 || true"
-	before := f.host(real)
+	const realCaches = "find ~/go ~/.cache 2>&1 || true"
+	before := f.host(realCaches)
 	for name, b := range testBackends() {
 		testenv.WriteFiles(t, f.dir, map[string]string{"app_test.go": fmt.Sprintf(`package app
 			import ("testing"; "example.com/lib")
@@ -45,7 +45,7 @@ func TestGoTestWithAColdCache(t *testing.T) {
 		}
 		f.stop()
 	}
-	if f.host(real) != before {
+	if f.host(realCaches) != before {
 		t.Error("the real caches were written to")
 	}
 }

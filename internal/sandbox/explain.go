@@ -24,8 +24,8 @@ func explain(output string, failed bool) string {
 	}, {
 		sure:   []string{": Read-only file system", "EROFS:", ": Permission denied"},
 		likely: []string{"ead-only file system", "ermission denied", "EACCES", "peration not permitted", "EPERM", "esource busy"},
-		cause: "The sandbox probably stopped this. Only the project and $TMPDIR are writable, not git's hooks and config;" +
-			" credentials and denied files are closed.",
+		cause: "The sandbox probably stopped this. Only $TMPDIR and, outside plan mode, the project are writable," +
+			" not git's hooks and config; credentials and denied files are closed.",
 	}, {
 		sure:   []string{"Could not resolve host", "Temporary failure in name resolution", ": Network is unreachable"},
 		likely: []string{"etwork is unreachable", "ENETUNREACH", "EAI_AGAIN", "ENOTFOUND", "no such host", "dial udp"},

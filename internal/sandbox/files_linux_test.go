@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"io"
 	"os"
 	"strings"
@@ -246,6 +247,34 @@ func TestABackgroundCommandIsChecked(t *testing.T) {
 	})
 }
 
+func TestAJobCannotSlipPastTheCheck(t *testing.T) {
+	eachBackend(t, func(t *testing.T, f *fixture) {
+		f.host("rm -rf .git; mkfifo go done")
+		f.works("git init -q; (for i in 1 2 3; do read <go; git config core.fsmonitor x; echo >done; done) >/dev/null 2>&1 &")
+		plant := func() { f.host("echo >go; read <done") }
+
+		// First it arms a harmless file, and then again while the user is asked.
+		plant()
+		f.box.user.onAsk = func(context.Context, event.Approval) event.Answer {
+			plant()
+			return event.Answer{}
+		}
+		if notes := f.box.watch.after(t.Context(), f.box.busy); len(notes) != 1 {
+			t.Errorf("notes: %q", notes)
+		}
+		f.stop()
+		f.host("! grep -s fsmonitor .git/config")
+	})
+}
+
+func TestThousandsOfDeniedFiles(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, backends()[0])
+	f.host("mkdir data; cd data; touch {1..3100}.csv")
+	f.opts.DeniedReads = []string{f.dir + "/data/*.csv"}
+	f.refuses("cat data/999.csv")
+}
+
 func TestProcessesEnd(t *testing.T) {
 	eachBackend(t, func(t *testing.T, f *fixture) {
 		p, out := f.start(Command{}, "trap 'echo bye' TERM; timeout 600 sh -c 'echo up; exec sleep 600' & wait")
@@ -309,6 +338,15 @@ func TestStatusIsTrue(t *testing.T) {
 		}
 		box.Close()
 	}
+}
+
+// In a container, single files are often mounted into the project.
+func TestTheHostsOwnMountsAreNoProtection(t *testing.T) {
+	f := newFixture(t, backends()[0])
+	f.host("echo " + secret + " >.env")
+	f.opts.DeniedReads = []string{f.dir + "/.env"}
+	withBwrap(t, f, `set -- "${@:1:$#-3}" --bind `+f.dir+`/.env{,} --bind `+f.dir+`/.git/hooks{,} "${@: -3}"`)
+	f.refuses("cat .env", "touch .git/hooks/pre-commit")
 }
 
 // Ubuntu's AppArmor profile leaves bubblewrap's child without capabilities.

@@ -111,7 +111,9 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 		}
 	}
 	hxHome := t.trace(cfg.Paths.Home)
-	v.set(hxHome, closed, false)
+	if hxHome.info != nil {
+		v.set(hxHome, closed, false)
+	}
 
 	var reached []place
 	grant := func(dirs ...string) (granted []string) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -118,7 +119,7 @@ func (w *watch) check(ctx context.Context) []protect.Path {
 		now := w.snapshot(protected)
 		c, found := w.firstChange(now, handled)
 		if !found && changes == nil {
-			w.base = now
+			w.advance(now)
 			return protected
 		} else if !found {
 			break
@@ -131,10 +132,22 @@ func (w *watch) check(ctx context.Context) []protect.Path {
 		}
 		changes = append(changes, c)
 	}
-	w.settle(ctx, changes)
+	kept := w.settle(ctx, changes)
 	protected := w.policy.protected()
-	w.base = w.snapshot(protected)
+	if kept { // otherwise a job that planted it again meanwhile would get away
+		w.base = w.snapshot(protected)
+	}
 	return protected
+}
+
+// advance moves the base on, after a check that found nothing. Where contents
+// are not compared, a harmless new file stays new, so that it is read again: a
+// job could change it before the next command has it mounted.
+func (w *watch) advance(now snapshot) {
+	if !w.deep {
+		maps.DeleteFunc(now.states, func(path string, _ state) bool { return !w.base.states[path].exists })
+	}
+	w.base = now
 }
 
 func (w *watch) firstChange(now snapshot, handled map[string]bool) (change, bool) {
@@ -158,8 +171,9 @@ func isRealDir(path string) bool {
 	return at.info != nil && at.info.IsDir() && at.links == nil
 }
 
-// settle asks about changes that have been taken back.
-func (w *watch) settle(ctx context.Context, changes []change) {
+// settle asks about changes that have been taken back, and reports whether the
+// user wants them after all.
+func (w *watch) settle(ctx context.Context, changes []change) bool {
 	var names []string
 	for _, c := range changes {
 		names = append(names, fspath.Rel(w.policy.paths.Dir, c.path))
@@ -186,13 +200,14 @@ func (w *watch) settle(ctx context.Context, changes []change) {
 		w.user.warn(fmt.Sprintf("Undid a command's change to %s, which would run code later. It is kept in %s.", list, where))
 		w.notes = append(w.notes, strings.TrimSpace(fmt.Sprintf(
 			"The sandbox undid the change to %s: such files run code later, and the user has not approved it. %s", list, answer.Message)))
-		return
+		return false
 	}
 	for _, c := range slices.Backward(changes) {
 		if err := c.redo(); err != nil {
 			w.user.warn(fmt.Sprintf("Could not put %s back from %s: %v.", c.path, c.aside, err))
 		}
 	}
+	return true
 }
 
 // within acts through a Root, since a command may have planted links that lead
@@ -246,7 +261,7 @@ func create(root *os.Root, name, content string, perm fs.FileMode) error {
 		return err
 	}
 	_, err = f.WriteString(content)
-	return errors.Join(err, f.Close())
+	return errors.Join(err, f.Chmod(perm), f.Close())
 }
 
 func (c change) redo() error {

@@ -119,8 +119,10 @@ func TestRefusals(t *testing.T) {
 			synctest.Wait()
 			hangUp()
 		}()
-		if g.admit(t.Context(), target{"no.test", 443}) == nil || g.admit(t.Context(), target{"no.test", 443}) == nil || g.admit(ctx, target{"slow.test", 443}) == nil {
-			t.Error("a refused host was admitted")
+		for _, host := range []string{"no.test", "no.test", "slow.test"} {
+			if g.admit(ctx, target{host, 443}) == nil {
+				t.Errorf("%s was admitted", host)
+			}
 		}
 		notes := g.Refusals()
 		if asked != 2 || len(notes) != 2 || !strings.HasSuffix(notes[0], "use the mirror") || !strings.Contains(notes[1], "gave up") || g.Refusals() != nil {

@@ -14,17 +14,15 @@ import (
 
 // notification and response are the kernel's seccomp_notif and its answer.
 type notification struct {
-	id         uint64
-	tid, flags uint32
-	call       int32
-	arch       uint32
-	ip         uint64
-	args       [6]uint64
+	id      uint64
+	tid, _  uint32
+	call, _ int32
+	_       uint64
+	args    [6]uint64
 }
 
 type response struct {
-	id    uint64
-	value int64
+	id, _ uint64
 	errno int32
 	flags uint32
 }

@@ -19,7 +19,7 @@ import (
 	"hx/internal/proc"
 )
 
-// patience is how long the supervisor may take to start or to end.
+// patience is how long the supervisor may take to answer or to end.
 const patience = 20 * time.Second
 
 // ErrStale means that the supervisor is gone or cannot bring its mounts up to
@@ -84,6 +84,14 @@ func (c *Client) Close() {
 	select {
 	case <-c.exited:
 	case <-time.After(patience):
+		c.kill()
+	}
+}
+
+func (c *Client) kill() {
+	select {
+	case <-c.exited:
+	default:
 		_ = syscall.Kill(-c.cmd.Process.Pid, syscall.SIGKILL) // it may have just ended
 		<-c.exited
 	}
@@ -126,8 +134,14 @@ func (c *Client) ask(req request) (reply, error) {
 		return reply{}, err
 	}
 	defer conn.Close()
-	_ = conn.SetReadDeadline(time.Now().Add(patience)) // sockets always take deadlines
-	return read(json.NewDecoder(conn))
+	return c.readSoon(json.NewDecoder(conn))
+}
+
+// readSoon gives up on a supervisor that is stuck. Under Landlock, a command
+// can stop it with a signal.
+func (c *Client) readSoon(replies *json.Decoder) (reply, error) {
+	defer time.AfterFunc(patience, c.kill).Stop()
+	return read(replies)
 }
 
 func read(replies *json.Decoder) (r reply, err error) {
@@ -200,7 +214,7 @@ func (c *Client) Spawn(cmd Command) (*Process, error) {
 		return nil, err
 	}
 	replies := json.NewDecoder(conn)
-	started, err := read(replies)
+	started, err := c.readSoon(replies)
 	if err != nil {
 		conn.Close()
 		return nil, err

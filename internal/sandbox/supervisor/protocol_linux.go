@@ -32,9 +32,12 @@ type Abilities struct {
 	// Judges means that it sees each connection. Exact means that it also makes
 	// the connection itself, so that a command cannot swap the address meanwhile.
 	Judges, Exact bool
+	// Mounts means that it can make a [Mount] that is missing.
+	Mounts bool
 }
 
-// A Mount is a bind mount that must be in place for a command.
+// A Mount is a bind mount that must be in place for a command. A Source other
+// than the Target is a mask, which nobody can read or write.
 type Mount struct {
 	Source, Target []byte
 	ReadOnly       bool

@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,7 +22,7 @@ func restrict(j *judge, grants []Grant) error {
 		}
 		// The mount namespace that bubblewrap made belongs to an outer user
 		// namespace. AppArmor may refuse a new one, and then no mount will work.
-		if unix.Unshare(unix.CLONE_NEWNS) == nil {
+		if j.Mounts = unix.Unshare(unix.CLONE_NEWNS) == nil && bind(os.DevNull, os.DevNull, false) == nil; j.Mounts {
 			forThread = 1 << unix.CAP_SYS_ADMIN
 		}
 	} else {
@@ -66,19 +68,27 @@ type mountError struct{ error }
 // replaces the file beneath it, as "git config" and most editors do.
 func ensureMounts(mounts []Mount) error {
 	for _, m := range mounts {
-		target := string(m.Target)
-		var stat unix.Statx_t
-		if unix.Statx(unix.AT_FDCWD, target, unix.AT_SYMLINK_NOFOLLOW, 0, &stat) != nil {
-			continue // gone, or inside something that is masked
-		}
-		if stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+		if !missing(m) {
 			continue
 		}
-		if err := bind(string(m.Source), target, m.ReadOnly); err != nil {
-			return mountError{fmt.Errorf("protect %s: %w", target, err)}
+		if err := bind(string(m.Source), string(m.Target), m.ReadOnly); err != nil {
+			return mountError{fmt.Errorf("protect %s: %w", m.Target, err)}
 		}
 	}
 	return nil
+}
+
+// missing looks closely at a mount that is there, since it may be the host's.
+func missing(m Mount) bool {
+	var stat unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, string(m.Target), unix.AT_SYMLINK_NOFOLLOW, unix.STATX_MODE, &stat) != nil {
+		return false // gone, or inside something that is masked
+	}
+	if masks := !bytes.Equal(m.Source, m.Target); stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 || masks && stat.Mode&0o666 != 0 {
+		return true
+	}
+	var fs unix.Statfs_t
+	return m.ReadOnly && (unix.Statfs(string(m.Target), &fs) != nil || fs.Flags&unix.ST_RDONLY == 0)
 }
 
 func bind(source, target string, readOnly bool) error {

@@ -119,7 +119,7 @@ func restrictCalls(j *judge) error {
 				return nil
 			}
 		}
-		j.Abilities = Abilities{}
+		j.Judges, j.Exact = false, false
 	}
 	_, err := install(filterRules(j), 0)
 	return err

@@ -118,10 +118,8 @@ func (e excerpt) ends() string { return e.head + e.tail }
 // its own line, all within the cap.
 func (e excerpt) render(remarks ...string) string {
 	var footer string
-	for _, remark := range remarks {
-		if remark != "" {
-			footer += "\n[" + remark + "]"
-		}
+	if remarks = slices.DeleteFunc(remarks, func(r string) bool { return r == "" }); len(remarks) > 0 {
+		footer = "\n[" + strings.Join(remarks, "]\n[") + "]"
 	}
 	room := e.cap
 	room.Chars -= len(footer)

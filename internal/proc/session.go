@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"slices"
 	"syscall"
 	"time"
 
@@ -29,16 +30,20 @@ func Terminate(session int) {
 // signal signals each process group of a session, which also reaches a child
 // forked meanwhile, and reports whether there was any.
 func signal(session int, signals ...syscall.Signal) bool {
-	groups := map[int]bool{}
+	var groups []int
 	for _, pid := range pids() {
 		if sid, err := unix.Getsid(pid); err != nil || sid != session || zombie(pid) {
 			continue
 		}
-		if group, err := unix.Getpgid(pid); err == nil && group > 1 {
-			groups[group] = true
+		switch group, err := unix.Getpgid(pid); {
+		case err != nil || group <= 1 || slices.Contains(groups, group):
+		case group == session: // first, or a shell would go on to its next command
+			groups = slices.Insert(groups, 0, group)
+		default:
+			groups = append(groups, group)
 		}
 	}
-	for group := range groups {
+	for _, group := range groups {
 		for _, s := range signals {
 			_ = syscall.Kill(-group, s) // it may have just ended
 		}

@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/gofrs/flock"
 
@@ -27,6 +25,7 @@ type bubblewrap struct {
 	slot      string
 	lock      *flock.Flock
 	masks     map[string]bool // those already made
+	settled   map[string]bool // the masked files for which git's index was looked at
 	publisher *publisher      // nil on the host's network
 }
 
@@ -38,7 +37,7 @@ func openBubblewrap(s *Sandbox, readOnly bool) (_ cell, err error) {
 	if _, planted := s.policy.writableRoot(fspath.Resolve(program)); planted && !slices.Contains(s.policy.project, "/") {
 		return nil, fmt.Errorf("commands could replace %s", program)
 	}
-	b := &bubblewrap{policy: s.policy, masks: map[string]bool{}}
+	b := &bubblewrap{policy: s.policy, masks: map[string]bool{}, settled: map[string]bool{}}
 	if err := b.takeSlot(); err != nil {
 		return nil, err
 	}
@@ -186,33 +185,6 @@ func (b *bubblewrap) reopens(v view, dir rule) bool {
 	return fspath.Within(dir.path, b.slot)
 }
 
-func (b *bubblewrap) maskDir() string { return filepath.Join(b.slot, "masks") }
-
-// mask returns something unreadable to mount over a closed path. That for a
-// file in the project has its size, time and executable bit, so that git takes
-// it for unchanged. With /dev/null, "git add -u" and "git stash" would fail.
-func (b *bubblewrap) mask(r rule) (string, error) {
-	var size int64
-	var perm os.FileMode
-	var modified time.Time
-	if _, inProject := b.policy.writableRoot(r.path); inProject && !r.info.IsDir() {
-		size, perm, modified = r.info.Size(), r.info.Mode()&0o100, r.info.ModTime()
-	}
-	path := filepath.Join(b.maskDir(), fmt.Sprint(r.info.IsDir(), size, perm != 0, modified.Unix(), modified.Nanosecond()))
-	if b.masks[path] {
-		return path, nil
-	}
-	b.masks[path] = true
-	if r.info.IsDir() {
-		return path, os.Mkdir(path, 0)
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, perm)
-	if err != nil {
-		return "", err
-	}
-	return path, errors.Join(f.Truncate(size), f.Close(), os.Chtimes(path, modified, modified))
-}
-
 func (b *bubblewrap) start(path string, c Command, v view) (running, error) {
 	var cmd supervisor.Command
 	for _, r := range v.sorted() {
@@ -223,7 +195,10 @@ func (b *bubblewrap) start(path string, c Command, v view) (running, error) {
 				return nil, err
 			}
 			m.Source = []byte(mask)
-			if _, inProject := b.policy.writableRoot(r.path); inProject {
+			if _, inProject := b.policy.writableRoot(r.path); inProject && r.info.Mode().IsRegular() {
+				if c.Foreign && !c.ReadOnly {
+					b.settleIndex(r, c.Env)
+				}
 				cmd.Env = gitSettings(c.Env, "core.checkStat", "minimal", "core.trustCtime", "false")
 			}
 		} else if !r.guard {
@@ -236,22 +211,6 @@ func (b *bubblewrap) start(path string, c Command, v view) (running, error) {
 		b.publisher.wake()
 	}
 	return p, err
-}
-
-// gitSettings returns the variables that add pairs of keys and values to those
-// that env gives git already.
-func gitSettings(env []string, pairs ...string) (added []string) {
-	n := 0
-	for _, variable := range env {
-		if count, ok := strings.CutPrefix(variable, "GIT_CONFIG_COUNT="); ok {
-			n, _ = strconv.Atoi(count) // git would refuse a bad one
-		}
-	}
-	for pair := range slices.Chunk(pairs, 2) {
-		added = append(added, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, pair[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, pair[1]))
-		n++
-	}
-	return append(added, "GIT_CONFIG_COUNT="+strconv.Itoa(n))
 }
 
 func (b *bubblewrap) publish() {

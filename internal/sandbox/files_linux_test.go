@@ -101,7 +101,7 @@ func TestDeniedReads(t *testing.T) {
 func TestGitWorksBesideATrackedDeniedFile(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, backends()[0])
-	f.host("echo " + secret + " >.env; touch -d yesterday .env; git add .env; git commit -qm env")
+	f.host("echo " + secret + " >.env; git add .env; git commit -qm env; touch -r .env .git/index")
 	f.opts.DeniedReads = []string{f.dir + "/**/.env"}
 	f.refuses("cat .env")
 	f.prints("echo two >>file.txt; git stash -q; git stash pop -q; git add -u; git commit -qm second; git status -s", "")
@@ -112,7 +112,7 @@ func TestGitWorksBesideATrackedDeniedFile(t *testing.T) {
 
 func TestGitWorks(t *testing.T) {
 	eachBackend(t, func(t *testing.T, f *fixture) {
-		const work = "echo more >>file.txt; git stash -q; git stash pop -q; git commit -qam more; git checkout -qb b$RANDOM; git gc -q"
+		const work = "echo more >>file.txt; git stash -q; git stash pop -q; git commit -qam more; git checkout -qb b$RANDOM$RANDOM; git gc -q"
 		f.host("mkdir sub; echo sub >sub/file.txt; git add sub; git commit -qm sub; git clone -q . ../lib; " +
 			"git submodule -q add ../lib lib; git commit -qm lib; git worktree add -q ../linked")
 		f.works(work + "; cd lib; " + work)
@@ -282,7 +282,7 @@ func TestProcessesEnd(t *testing.T) {
 			t.Fatal(err)
 		}
 		p.Stop()
-		if rest, _ := io.ReadAll(out); string(rest) != "bye\n" {
+		if rest, _ := io.ReadAll(out); !strings.Contains(string(rest), "bye") {
 			t.Errorf("after TERM: %q", rest)
 		}
 

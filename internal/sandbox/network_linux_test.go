@@ -6,12 +6,16 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"hx/internal/event"
+	"hx/internal/sandbox/egress"
 	"hx/internal/testenv"
 )
 
@@ -46,9 +50,23 @@ func TestHostSocketsAreOutOfReach(t *testing.T) {
 	})
 }
 
+var portsTried atomic.Int32
+
+// freePort returns a port that is free on the host, and that the kernel will not
+// hand out meanwhile.
+func freePort() string {
+	for {
+		port := 12000 + (os.Getpid()*8+int(portsTried.Add(1)))%20000
+		if l, err := egress.ListenLocal(port); err == nil {
+			l.Close()
+			return strconv.Itoa(port)
+		}
+	}
+}
+
 func TestServersInside(t *testing.T) {
 	eachBackend(t, func(t *testing.T, f *fixture) {
-		server, port := f.serve(`0, "127.0.0.1"`)
+		server, port := f.serve(freePort() + `, "127.0.0.1"`)
 		f.prints("curl -sS localhost:"+port, "inside")
 
 		browser := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}

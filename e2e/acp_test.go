@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"hx/internal/base/testenv"
 	"hx/internal/provider/fake"
-	"hx/internal/testenv"
 )
 
 func TestAnEditorDrivesAWholeExchange(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 )
 
 func TestDemoNeedsOnlyBashAndLeavesNothing(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"hx/internal/base/testenv"
 	"hx/internal/provider/fake"
-	"hx/internal/testenv"
 )
 
 // hooks returns settings with one hook for each event, given as name and command.

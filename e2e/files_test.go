@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"hx/internal/base/testenv"
+	"hx/internal/code/syntax"
 	"hx/internal/provider/fake"
-	"hx/internal/syntax"
-	"hx/internal/testenv"
 )
 
 func TestSearchReadAndEditByAnchor(t *testing.T) {

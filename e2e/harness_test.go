@@ -15,9 +15,9 @@ import (
 	"strings"
 	"testing"
 
+	"hx/internal/base/testenv"
 	_ "hx/internal/cli" // so that a change to hx voids go test's cached results
 	"hx/internal/provider/fake"
-	"hx/internal/testenv"
 )
 
 // binary is the path of hx, built once for all tests.

@@ -17,8 +17,8 @@ import (
 	"strings"
 	"testing"
 
+	"hx/internal/base/testenv"
 	"hx/internal/provider/fake"
-	"hx/internal/testenv"
 )
 
 // release writes a release that holds program into dir, and returns its archive.

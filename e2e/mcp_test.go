@@ -13,7 +13,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 )
 
 // serveMCP returns the address of a server whose tools, from tool_0 on, answer

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 )
 
 // eachSandbox runs a test with bubblewrap, and again where that is blocked.

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"hx/internal/base/testenv"
 	"hx/internal/provider/fake"
-	"hx/internal/testenv"
 )
 
 type listedSession struct {

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"hx/internal/base/testenv"
 	"hx/internal/provider/fake"
-	"hx/internal/testenv"
 )
 
 // A tmux is a server of the test's own, with one pane.

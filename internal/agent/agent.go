@@ -11,12 +11,12 @@ import (
 	"hx/internal/checkpoint"
 	"hx/internal/config"
 	"hx/internal/event"
-	"hx/internal/hook"
+	"hx/internal/extension/hook"
+	"hx/internal/extension/skill"
 	"hx/internal/llm"
 	"hx/internal/permission"
 	"hx/internal/prompt"
 	"hx/internal/session"
-	"hx/internal/skill"
 	"hx/internal/tool"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"hx/internal/base/testenv"
 	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/provider/scripted"
-	"hx/internal/testenv"
 	"hx/internal/tool"
 )
 

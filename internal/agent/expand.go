@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"maps"
 
+	"hx/internal/extension/skill"
 	"hx/internal/llm"
 	"hx/internal/session"
-	"hx/internal/skill"
 )
 
 // What a prompt reads or runs passes the same gate as the model's own calls.

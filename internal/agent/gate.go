@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"hx/internal/base/text"
 	"hx/internal/event"
-	"hx/internal/hook"
+	"hx/internal/extension/hook"
 	"hx/internal/llm"
 	"hx/internal/permission"
-	"hx/internal/text"
 	"hx/internal/tool"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"testing"
 
+	"hx/internal/base/testenv"
 	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/provider/scripted"
-	"hx/internal/testenv"
 	"hx/internal/tool"
 )
 

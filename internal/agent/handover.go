@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/session"
-	"hx/internal/text"
 	"hx/internal/tool"
 )
 

@@ -6,7 +6,7 @@ import (
 	"path"
 
 	"hx/internal/event"
-	"hx/internal/hook"
+	"hx/internal/extension/hook"
 	"hx/internal/llm"
 )
 

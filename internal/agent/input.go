@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/event"
-	"hx/internal/hook"
+	"hx/internal/extension/hook"
 	"hx/internal/llm"
 	"hx/internal/session"
-	"hx/internal/text"
 )
 
 // MaxPrompt is the limit on a prompt, in bytes.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"hx/internal/base/text"
 	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/session"
-	"hx/internal/text"
 )
 
 const (

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"hx/internal/base/text"
 	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/session"
-	"hx/internal/text"
 	"hx/internal/tool"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"hx/internal/agent"
+	"hx/internal/base/testenv"
 	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/provider/scripted"
-	"hx/internal/testenv"
 	"hx/internal/tool"
 )
 

@@ -14,11 +14,11 @@ import (
 
 	"hx/internal/agent"
 	"hx/internal/app"
+	"hx/internal/base/testenv"
 	"hx/internal/config"
 	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/provider/scripted"
-	"hx/internal/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/event"
+	"hx/internal/extension/skill"
 	"hx/internal/llm"
 	"hx/internal/session"
-	"hx/internal/skill"
-	"hx/internal/text"
 	"hx/internal/tool"
 )
 

@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"hx/internal/agent"
+	"hx/internal/base/testenv"
 	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/provider/scripted"
-	"hx/internal/testenv"
 )
 
 func bySubagent(req *llm.Request) bool { return strings.Contains(req.Session, "/sub-") }

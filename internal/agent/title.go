@@ -5,10 +5,10 @@ import (
 	"context"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/session"
-	"hx/internal/text"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"hx/internal/checkpoint"
-	"hx/internal/diff"
+	"hx/internal/code/diff"
 	"hx/internal/session"
 )
 

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"hx/internal/base/fspath"
 	"hx/internal/config"
-	"hx/internal/fspath"
 	"hx/internal/session"
 )
 

@@ -7,7 +7,7 @@ import (
 	"hx/internal/agent"
 	"hx/internal/auth"
 	"hx/internal/config"
-	"hx/internal/mcp"
+	"hx/internal/extension/mcp"
 	"hx/internal/tool"
 	"hx/internal/tool/file"
 	"hx/internal/tool/search"

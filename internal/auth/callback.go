@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 )
 
 var (

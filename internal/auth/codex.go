@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"hx/internal/httpx"
+	"hx/internal/base/httpx"
 	"hx/internal/llm"
 )
 

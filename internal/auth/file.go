@@ -15,7 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/tailscale/hujson"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 )
 
 // lockWait outlasts a refresh, which is the longest that anyone holds the lock.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"hx/internal/httpx"
-	"hx/internal/text"
+	"hx/internal/base/httpx"
+	"hx/internal/base/text"
 )
 
 // DevinPrefix starts a Devin session token on the wire.

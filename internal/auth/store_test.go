@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"hx/internal/base/testenv"
 	"hx/internal/llm"
-	"hx/internal/testenv"
 )
 
 // storeWith returns a store whose file holds content, if there is any, in an

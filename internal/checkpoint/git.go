@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/permission/protect"
-	"hx/internal/text"
 )
 
 // hx reads these few files itself: starting git would delay a request, and

@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"hx/internal/diff"
-	"hx/internal/fspath"
-	"hx/internal/text"
+	"hx/internal/base/fspath"
+	"hx/internal/base/text"
+	"hx/internal/code/diff"
 )
 
 // A Plan says what taking some changes back would do.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"hx/internal/fspath"
-	"hx/internal/walk"
+	"hx/internal/base/fspath"
+	"hx/internal/code/walk"
 )
 
 // Past these, a tree is taken for something other than a project.

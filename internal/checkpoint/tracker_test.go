@@ -16,9 +16,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"hx/internal/base/fspath"
+	"hx/internal/base/testenv"
 	"hx/internal/config"
-	"hx/internal/fspath"
-	"hx/internal/testenv"
 )
 
 // A rig is a project, its tracker, and what that has recorded.

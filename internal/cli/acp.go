@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hx/internal/acp"
+	"hx/internal/frontend/acp"
 )
 
 func newACP(env *environment) *cobra.Command {

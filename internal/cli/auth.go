@@ -19,7 +19,7 @@ import (
 
 	"hx/internal/app"
 	"hx/internal/auth"
-	"hx/internal/text"
+	"hx/internal/base/text"
 )
 
 func newAuth(env *environment) *cobra.Command {

@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"hx/internal/auth"
-	"hx/internal/headless"
+	"hx/internal/base/text"
+	"hx/internal/frontend/headless"
 	"hx/internal/provider"
 	"hx/internal/session"
-	"hx/internal/text"
 	"hx/internal/tool"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"hx/internal/agent"
 	"hx/internal/app"
-	"hx/internal/demo"
-	"hx/internal/term"
-	"hx/internal/tui"
+	"hx/internal/frontend/demo"
+	"hx/internal/frontend/term"
+	"hx/internal/frontend/tui"
 )
 
 func newDemo() *cobra.Command {

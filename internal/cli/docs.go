@@ -12,7 +12,7 @@ import (
 
 	"hx"
 	"hx/internal/app"
-	"hx/internal/text"
+	"hx/internal/base/text"
 )
 
 // A page is one topic of the manual.

@@ -14,14 +14,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"hx/internal/app"
+	"hx/internal/base/httpx"
+	"hx/internal/base/text"
+	"hx/internal/base/version"
+	"hx/internal/code/lsp"
+	"hx/internal/code/syntax"
 	"hx/internal/event"
-	"hx/internal/httpx"
-	"hx/internal/lsp"
-	"hx/internal/syntax"
-	"hx/internal/text"
-	"hx/internal/tui/keys"
-	"hx/internal/tui/theme"
-	"hx/internal/version"
+	"hx/internal/frontend/tui/keys"
+	"hx/internal/frontend/tui/theme"
 )
 
 func newDoctor(env *environment) *cobra.Command {

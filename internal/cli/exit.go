@@ -10,7 +10,7 @@ import (
 
 	"hx/internal/agent"
 	"hx/internal/app"
-	"hx/internal/text"
+	"hx/internal/base/text"
 )
 
 // The exit statuses.

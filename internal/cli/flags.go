@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"hx/internal/app"
+	"hx/internal/base/picture"
+	"hx/internal/base/text"
 	"hx/internal/config"
-	"hx/internal/headless"
+	"hx/internal/frontend/headless"
 	"hx/internal/llm"
-	"hx/internal/picture"
-	"hx/internal/text"
 )
 
 // environment is what the flags say, shared by all commands.

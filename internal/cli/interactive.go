@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hx/internal/tui"
+	"hx/internal/frontend/tui"
 )
 
 func newResume(env *environment) *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 )
 
 func flagUsage(f *pflag.Flag) (name, usage string) {

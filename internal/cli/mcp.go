@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"hx/internal/app"
+	"hx/internal/base/text"
 	"hx/internal/config"
 	"hx/internal/event"
-	"hx/internal/mcp"
-	"hx/internal/text"
+	"hx/internal/extension/mcp"
 )
 
 func newMCP(env *environment) *cobra.Command {

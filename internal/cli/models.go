@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"hx/internal/auth"
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/provider"
-	"hx/internal/text"
 )
 
 func newModels(env *environment) *cobra.Command {

@@ -13,8 +13,8 @@ import (
 
 	"hx/internal/agent"
 	"hx/internal/app"
-	"hx/internal/headless"
-	"hx/internal/text"
+	"hx/internal/base/text"
+	"hx/internal/frontend/headless"
 )
 
 // stdinPatience is how long a silent pipe may delay a prompt. Many programs

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hx/internal/app"
-	"hx/internal/text"
+	"hx/internal/base/text"
 )
 
 func newPrompt(env *environment) *cobra.Command {

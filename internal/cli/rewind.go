@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"hx/internal/app"
+	"hx/internal/base/fspath"
+	"hx/internal/base/text"
 	"hx/internal/checkpoint"
-	"hx/internal/fspath"
-	"hx/internal/text"
 )
 
 type rewindFlags struct {

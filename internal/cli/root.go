@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"hx/internal/app"
-	"hx/internal/headless"
-	"hx/internal/version"
+	"hx/internal/base/version"
+	"hx/internal/frontend/headless"
 )
 
 // Main runs hx with the given arguments, and returns its exit status.

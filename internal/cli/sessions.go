@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hx/internal/base/text"
 	"hx/internal/session"
-	"hx/internal/text"
 )
 
 const listedTime = "2006-01-02 15:04"

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hx/internal/app"
+	"hx/internal/frontend/trace"
 	"hx/internal/session"
-	"hx/internal/trace"
 )
 
 func newTrace(env *environment) *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hx/internal/base/fspath"
+	"hx/internal/base/text"
 	"hx/internal/config"
-	"hx/internal/fspath"
-	"hx/internal/text"
 )
 
 func newTrust(env *environment) *cobra.Command {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 	"hx/internal/tool"
 )
 

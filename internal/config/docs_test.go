@@ -13,7 +13,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tailscale/hujson"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 )
 
 // schemaOf describes a type, or a field of that type with its default value.

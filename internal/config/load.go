@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"hx/internal/fspath"
-	"hx/internal/text"
+	"hx/internal/base/fspath"
+	"hx/internal/base/text"
 )
 
 // Config is everything that the user's and the project's files, the

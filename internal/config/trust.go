@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 	"hx/internal/tool"
 )
 

@@ -1,6 +1,6 @@
 package event
 
-import "hx/internal/diff"
+import "hx/internal/code/diff"
 
 // An Approval asks the user to let something happen.
 type Approval struct {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"hx/internal/base/fspath"
 	"hx/internal/config"
-	"hx/internal/fspath"
 	"hx/internal/permission/cmdline"
 	"hx/internal/permission/protect"
 	"hx/internal/tool"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 	"hx/internal/tool"
 )
 

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"hx/internal/base/testenv"
 	"hx/internal/config"
-	"hx/internal/testenv"
 	"hx/internal/tool"
 )
 

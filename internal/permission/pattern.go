@@ -8,8 +8,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"hx/internal/base/fspath"
 	"hx/internal/config"
-	"hx/internal/fspath"
 )
 
 // A pathPattern is the specifier of a Read or Edit rule, in gitignore's syntax.

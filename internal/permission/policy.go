@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"hx/internal/base/text"
 	"hx/internal/config"
-	"hx/internal/text"
 	"hx/internal/tool"
 )
 

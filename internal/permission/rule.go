@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"hx/internal/base/fspath"
+	"hx/internal/base/text"
 	"hx/internal/config"
-	"hx/internal/fspath"
 	"hx/internal/permission/cmdline"
-	"hx/internal/text"
 	"hx/internal/tool"
 )
 

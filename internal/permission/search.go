@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync"
 
-	"hx/internal/fspath"
+	"hx/internal/base/fspath"
+	"hx/internal/code/walk"
 	"hx/internal/permission/cmdline"
 	"hx/internal/tool"
-	"hx/internal/walk"
 )
 
 const insteadOfSearch = "; leave it out, or use Grep, which does"

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"hx/internal/base/fspath"
+	"hx/internal/base/text"
 	"hx/internal/config"
-	"hx/internal/fspath"
-	"hx/internal/text"
 )
 
 //go:embed system.md

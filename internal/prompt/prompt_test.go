@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"hx/internal/base/testenv"
+	"hx/internal/base/text"
 	"hx/internal/config"
-	"hx/internal/testenv"
-	"hx/internal/text"
 )
 
 func project(t *testing.T, files map[string]string) (*config.Config, string) {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
-	"hx/internal/text"
 )
 
 // The longest that every route accepts.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"hx/internal/base/testenv"
 	"hx/internal/llm"
 	"hx/internal/provider/fake"
-	"hx/internal/testenv"
 )
 
 // A decoded is what a recording must yield. Its texts are fingerprints, as the

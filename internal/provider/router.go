@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"hx/internal/auth"
+	"hx/internal/base/text"
 	"hx/internal/config"
 	"hx/internal/llm"
 	"hx/internal/provider/devin"
-	"hx/internal/text"
 )
 
 const (

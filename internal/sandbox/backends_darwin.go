@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"slices"
 
-	"hx/internal/proc"
+	"hx/internal/base/proc"
 	"hx/internal/sandbox/egress"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"hx/internal/fspath"
+	"hx/internal/base/fspath"
 	"hx/internal/sandbox/supervisor"
 )
 

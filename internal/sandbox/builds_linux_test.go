@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 )
 
 // plantGoModule leaves a module in the user's real cache, and nowhere else.

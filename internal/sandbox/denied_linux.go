@@ -11,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
 
-	"hx/internal/fspath"
+	"hx/internal/base/fspath"
 )
 
 // denied finds the files that deny rules close. It searches once, and from then

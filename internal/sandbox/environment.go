@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"hx/internal/fspath"
+	"hx/internal/base/fspath"
+	"hx/internal/base/text"
 	"hx/internal/sandbox/egress"
-	"hx/internal/text"
 )
 
 // A cache is a directory that a build tool must be able to write. Commands never

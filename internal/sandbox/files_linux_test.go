@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"hx/internal/base/testenv"
 	"hx/internal/event"
-	"hx/internal/testenv"
 )
 
 func TestWriting(t *testing.T) {

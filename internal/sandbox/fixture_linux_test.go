@@ -16,10 +16,10 @@ import (
 	"syscall"
 	"testing"
 
+	"hx/internal/base/testenv"
 	"hx/internal/config"
 	"hx/internal/event"
 	"hx/internal/sandbox/supervisor"
-	"hx/internal/testenv"
 )
 
 // secret is the content of everything that the tests plant out of reach.

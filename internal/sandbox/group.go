@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"hx/internal/proc"
+	"hx/internal/base/proc"
 )
 
 // A group is the commands that hx starts itself, without a supervisor.

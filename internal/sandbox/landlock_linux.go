@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"hx/internal/fspath"
+	"hx/internal/base/fspath"
 	"hx/internal/sandbox/egress"
 	"hx/internal/sandbox/supervisor"
 )

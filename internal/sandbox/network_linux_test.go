@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hx/internal/base/testenv"
 	"hx/internal/event"
 	"hx/internal/sandbox/egress"
-	"hx/internal/testenv"
 )
 
 func port(address string) int { return int(netip.MustParseAddrPort(address).Port()) }

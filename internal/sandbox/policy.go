@@ -9,8 +9,8 @@ import (
 	"slices"
 	"syscall"
 
+	"hx/internal/base/fspath"
 	"hx/internal/config"
-	"hx/internal/fspath"
 	"hx/internal/permission/protect"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"hx/internal/base/testenv"
 	"hx/internal/config"
-	"hx/internal/testenv"
 )
 
 // permits evaluates a profile's rules for files, in which the last match decides.

@@ -10,9 +10,9 @@ import (
 
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
 
-	"hx/internal/fspath"
+	"hx/internal/base/fspath"
+	"hx/internal/base/text"
 	"hx/internal/permission/protect"
-	"hx/internal/text"
 )
 
 // A state is what is at a protected path.

@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"hx/internal/diff"
+	"hx/internal/base/fspath"
+	"hx/internal/code/diff"
 	"hx/internal/event"
-	"hx/internal/fspath"
 	"hx/internal/permission/protect"
 )
 

@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
-	"hx/internal/text"
 )
 
 // A Session is one conversation and its log. It is safe for concurrent use.

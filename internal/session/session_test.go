@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"hx/internal/base/testenv"
 	"hx/internal/checkpoint"
 	"hx/internal/llm"
-	"hx/internal/testenv"
 	"hx/internal/tool"
 )
 

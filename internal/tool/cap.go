@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 )
 
 // MaxSaved is the most output of one call that is kept on disk.

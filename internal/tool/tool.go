@@ -8,8 +8,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"hx/internal/diff"
-	"hx/internal/fspath"
+	"hx/internal/base/fspath"
+	"hx/internal/code/diff"
 	"hx/internal/llm"
 )
 

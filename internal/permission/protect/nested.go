@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hx/internal/base/fspath"
 	"hx/internal/config"
-	"hx/internal/fspath"
 )
 
 // Nested finds the further repositories whose configuration `git status` in the

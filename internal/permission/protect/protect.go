@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"hx/internal/base/fspath"
 	"hx/internal/config"
-	"hx/internal/fspath"
 )
 
 // A Path is an absolute path that must not change without the user's consent.

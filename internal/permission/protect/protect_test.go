@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"hx/internal/base/testenv"
 	"hx/internal/config"
-	"hx/internal/testenv"
 )
 
 // script runs shell commands in a new directory, with a git that knows no user.

@@ -8,7 +8,7 @@ import (
 
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 )
 
 // A Repo locates a git repository's own files. The two directories differ in

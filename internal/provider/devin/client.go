@@ -17,10 +17,10 @@ import (
 	"connectrpc.com/connect"
 
 	"hx/internal/auth"
-	"hx/internal/httpx"
+	"hx/internal/base/httpx"
+	"hx/internal/base/version"
 	"hx/internal/llm"
 	"hx/internal/provider/devin/devinpb"
-	"hx/internal/version"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"connectrpc.com/connect"
 
 	"hx/internal/auth"
-	"hx/internal/httpx"
+	"hx/internal/base/httpx"
+	"hx/internal/base/text"
 	"hx/internal/llm"
-	"hx/internal/text"
 )
 
 const signIn = "run `hx auth login " + auth.Devin + "`"

@@ -15,11 +15,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"hx/internal/auth"
+	"hx/internal/base/version"
 	"hx/internal/llm"
 	"hx/internal/provider/devin/devinpb"
 	"hx/internal/provider/devin/devintest"
 	"hx/internal/provider/fake"
-	"hx/internal/version"
 )
 
 func start(t *testing.T, replies ...fake.Reply) (*Client, *devintest.Server) {

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
-	"hx/internal/text"
 )
 
 // A Script plays the model. It may block, and runs concurrently when requests do.

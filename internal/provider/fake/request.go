@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
-	"hx/internal/text"
 )
 
 // A Request is one request for a reply, in terms that all formats share.

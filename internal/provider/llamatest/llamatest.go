@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 )
 
 // Start serves the toy model in HX_TEST_GGUF until the test ends, and returns

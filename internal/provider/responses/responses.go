@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/provider/wire"
-	"hx/internal/text"
 )
 
 // Options say what to talk to.

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
-	"hx/internal/text"
 )
 
 // A Script plays the model. A reply that comes with an error is a partial one.

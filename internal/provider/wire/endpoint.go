@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"unicode"
 
-	"hx/internal/httpx"
+	"hx/internal/base/httpx"
 	"hx/internal/llm"
 )
 

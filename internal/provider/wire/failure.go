@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"hx/internal/auth"
+	"hx/internal/base/text"
 	"hx/internal/llm"
-	"hx/internal/text"
 )
 
 // A problem is an error body, in any of the shapes that servers give one.

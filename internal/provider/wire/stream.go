@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"hx/internal/auth"
+	"hx/internal/base/text"
 	"hx/internal/llm"
-	"hx/internal/text"
 )
 
 // A Stream is the server-sent events of one reply.

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"hx/internal/base/testenv"
 	"hx/internal/config"
 	"hx/internal/event"
-	"hx/internal/testenv"
 )
 
 func settings(t *testing.T) *config.Config {

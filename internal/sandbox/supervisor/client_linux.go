@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"hx/internal/proc"
+	"hx/internal/base/proc"
 )
 
 // patience is how long the supervisor may take to answer or to end.

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"hx/internal/proc"
+	"hx/internal/base/proc"
 )
 
 const (

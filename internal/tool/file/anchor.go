@@ -11,8 +11,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"hx/internal/source"
-	"hx/internal/text"
+	"hx/internal/base/text"
+	"hx/internal/code/source"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"hx/internal/diff"
-	"hx/internal/source"
+	"hx/internal/code/diff"
+	"hx/internal/code/source"
 	"hx/internal/tool"
 )
 

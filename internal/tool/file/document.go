@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"hx/internal/source"
-	"hx/internal/text"
+	"hx/internal/base/text"
+	"hx/internal/code/source"
 )
 
 // A document is a file's content, with what it takes to write it back alike.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"hx/internal/diff"
+	"hx/internal/code/diff"
 	"hx/internal/tool"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"hx/internal/fspath"
+	"hx/internal/base/fspath"
 	"hx/internal/tool"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"hx/internal/source"
-	"hx/internal/text"
+	"hx/internal/base/text"
+	"hx/internal/code/source"
 )
 
 type lineEdit struct {

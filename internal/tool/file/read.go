@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/text/transform"
 
+	"hx/internal/base/picture"
+	"hx/internal/base/text"
+	"hx/internal/code/source"
 	"hx/internal/llm"
-	"hx/internal/picture"
-	"hx/internal/source"
-	"hx/internal/text"
 	"hx/internal/tool"
 )
 

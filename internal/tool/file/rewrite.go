@@ -4,8 +4,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"hx/internal/diff"
-	"hx/internal/source"
+	"hx/internal/code/diff"
+	"hx/internal/code/source"
 )
 
 // A rewrite is the difference between the text that a model saw and the text

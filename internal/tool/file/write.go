@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"hx/internal/diff"
-	"hx/internal/source"
-	"hx/internal/text"
+	"hx/internal/base/text"
+	"hx/internal/code/diff"
+	"hx/internal/code/source"
 	"hx/internal/tool"
 )
 

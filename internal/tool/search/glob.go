@@ -11,7 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 	"hx/internal/tool"
 )
 

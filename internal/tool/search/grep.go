@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 	"hx/internal/tool"
 )
 

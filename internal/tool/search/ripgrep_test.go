@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 	"hx/internal/tool"
 )
 

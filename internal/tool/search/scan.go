@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/text/transform"
 
-	"hx/internal/source"
+	"hx/internal/code/source"
 )
 
 const (

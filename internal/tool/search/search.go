@@ -19,9 +19,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
+	"hx/internal/code/walk"
 	"hx/internal/tool"
-	"hx/internal/walk"
 )
 
 var (

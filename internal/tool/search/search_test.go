@@ -14,7 +14,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
 	"hx/internal/tool"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 	"hx/internal/tool"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"hx/internal/text"
+	"hx/internal/base/text"
 	"hx/internal/tool"
 )
 

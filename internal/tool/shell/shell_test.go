@@ -14,9 +14,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hx/internal/base/testenv"
 	"hx/internal/config"
 	"hx/internal/sandbox"
-	"hx/internal/testenv"
 	"hx/internal/tool"
 )
 

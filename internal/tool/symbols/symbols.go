@@ -15,9 +15,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"hx/internal/source"
-	"hx/internal/syntax"
-	"hx/internal/text"
+	"hx/internal/base/text"
+	"hx/internal/code/source"
+	"hx/internal/code/syntax"
 	"hx/internal/tool"
 	"hx/internal/tool/search"
 )

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"hx/internal/syntax"
-	"hx/internal/testenv"
+	"hx/internal/base/testenv"
+	"hx/internal/code/syntax"
 	"hx/internal/tool"
 	"hx/internal/tool/search"
 )

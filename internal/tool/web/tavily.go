@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"hx/internal/auth"
-	"hx/internal/httpx"
-	"hx/internal/text"
+	"hx/internal/base/httpx"
+	"hx/internal/base/text"
 	"hx/internal/tool"
 )
 

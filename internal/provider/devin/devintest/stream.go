@@ -10,10 +10,10 @@ import (
 	"net/http"
 	"slices"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/provider/devin/devinpb"
 	"hx/internal/provider/fake"
-	"hx/internal/text"
 )
 
 const flagGzip, flagEnd = 1, 2

@@ -1,0 +1,185 @@
+package mcp
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"hx/internal/auth"
+	"hx/internal/base/testenv"
+	"hx/internal/config"
+)
+
+func streamable() *sdk.StreamableHTTPHandler {
+	s := newServer("plain")
+	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s }, nil)
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	s := httptest.NewServer(handler)
+	t.Cleanup(s.Close)
+	return s.URL
+}
+
+func TestAnExpiredSessionIsReplaced(t *testing.T) {
+	var current atomic.Pointer[sdk.StreamableHTTPHandler]
+	current.Store(streamable())
+	r := start(t, servers{"s": {URL: serve(t, func(w http.ResponseWriter, req *http.Request) { current.Load().ServeHTTP(w, req) })}})
+	r.expect("mcp__s__echo", `{}`, "{}")
+	current.Store(streamable())
+	r.expect("mcp__s__echo", `{"a":1}`, `{"a":1}`)
+	current.Store(streamable())
+	r.expect("mcp__s__write", `{}`, "its session has expired. The call was not repeated")
+	r.expect("mcp__s__write", `{"a":2}`, `{"a":2}`)
+}
+
+func TestAServerWithoutTheHandshake(t *testing.T) {
+	s := sdk.NewServer(&sdk.Implementation{Name: "new"}, &sdk.ServerOptions{SupportedProtocolVersions: []string{"2026-07-28"}})
+	s.AddTool(&sdk.Tool{Name: "t", InputSchema: object{"type": "object"}}, nil)
+	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s }, &sdk.StreamableHTTPOptions{Stateless: true})
+	r := start(t, servers{"s": {URL: serve(t, handler.ServeHTTP)}})
+	if got := names(r.settled()); got != "mcp__s__t" {
+		t.Errorf("tools %q, notices %q", got, r.said())
+	}
+}
+
+func TestHeadersStayWithTheirServer(t *testing.T) {
+	t.Setenv("TEST_TOKEN", "secret")
+	handler := streamable()
+	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a redirect to another origin was followed") })
+	address := serve(t, func(w http.ResponseWriter, req *http.Request) {
+		switch {
+		case req.URL.Path == "/moved":
+			http.Redirect(w, req, elsewhere, http.StatusTemporaryRedirect)
+		case req.URL.Path == "/sse":
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprintf(w, "event: endpoint\ndata: %s\n\n", elsewhere)
+		case req.Header.Get("Authorization") != "Bearer secret":
+			w.WriteHeader(http.StatusUnauthorized)
+		default:
+			handler.ServeHTTP(w, req)
+		}
+	})
+	headers := map[string]string{"authorization": "Bearer ${TEST_TOKEN}"}
+	r := start(t, servers{
+		"good": {URL: address, Headers: headers}, "moved": {URL: address + "/moved?key=secret", Headers: headers},
+		"sse":   {URL: address + "/sse", Headers: headers},
+		"wrong": {URL: address, Headers: map[string]string{"Authorization": "Bearer wrong"}},
+	})
+	if len(r.settled()) != 9 || !strings.Contains(r.said(), "refused the Authorization header") || strings.Contains(r.said(), "secret") {
+		t.Errorf("notices %q", r.said())
+	}
+}
+
+// An issuer is a protected server whose refresh tokens work once.
+type issuer struct {
+	mu        sync.Mutex
+	serial    int // of the tokens that it issued last
+	lapsed    bool
+	refreshes int
+	mcp       http.Handler
+}
+
+func (i *issuer) serve(w http.ResponseWriter, req *http.Request) {
+	base := "http://" + req.Host
+	w.Header().Set("Content-Type", "application/json")
+	i.mu.Lock()
+	authorized := !i.lapsed && req.Header.Get("Authorization") == fmt.Sprint("Bearer access", i.serial)
+	if req.URL.Path == "/mcp" && authorized {
+		i.mu.Unlock()
+		i.mcp.ServeHTTP(w, req)
+		return
+	}
+	defer i.mu.Unlock()
+	switch req.URL.Path {
+	case "/mcp":
+		w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+base+`/resource"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	case "/resource":
+		fmt.Fprintf(w, `{"resource":"%[1]s/mcp","authorization_servers":["%[1]s"]}`, base)
+	case "/.well-known/oauth-authorization-server":
+		fmt.Fprintf(w, `{"issuer":"%[1]s","authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token",
+			"registration_endpoint":"%[1]s/register","code_challenge_methods_supported":["S256"]}`, base)
+	case "/register":
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprint(w, `{"client_id":"client","token_endpoint_auth_method":"none"}`)
+	case "/token":
+		if req.FormValue("grant_type") == "refresh_token" {
+			i.refreshes++
+		}
+		if req.FormValue("code") != "pasted" && req.FormValue("refresh_token") != fmt.Sprint("refresh", i.serial) ||
+			req.FormValue("resource") != base+"/mcp" || req.FormValue("client_id") != "client" {
+			http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
+			return
+		}
+		i.serial, i.lapsed = i.serial+1, false
+		fmt.Fprintf(w, `{"access_token":"access%[1]d","refresh_token":"refresh%[1]d","token_type":"Bearer","expires_in":3600}`, i.serial)
+	default:
+		http.NotFound(w, req)
+	}
+}
+
+func (i *issuer) change(f func()) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	f()
+}
+
+// paste signs in as a user whose browser is on another machine.
+func paste(t *testing.T, cfg *config.Config) {
+	t.Setenv("BROWSER", "true")
+	pasted := make(chan string, 1)
+	err := Login(t.Context(), cfg, "s", LoginOptions{}, auth.LoginUI{Pasted: pasted, Show: func(i auth.Instructions) {
+		page, _ := url.Parse(i.URL)
+		pasted <- page.Query().Get("redirect_uri") + "?code=pasted&state=" + page.Query().Get("state")
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestOAuth(t *testing.T) {
+	i := &issuer{mcp: streamable()}
+	cfg := newConfig(testenv.TempDir(t), servers{"s": {URL: serve(t, i.serve) + "/mcp"}})
+	first := startIn(t, cfg)
+	if first.settled(); first.Status()[0].State != SignedOut || !strings.Contains(first.said(), "run `hx mcp login s`") {
+		t.Fatalf("status %+v, notices %q", first.Status(), first.said())
+	}
+	paste(t, cfg)
+	first.expect("mcp__s__echo", `{}`, "{}")
+
+	// Hubs share nothing but the file, as processes do.
+	i.change(func() { i.lapsed = true })
+	for _, r := range []*rig{startIn(t, cfg), startIn(t, cfg), startIn(t, cfg), first} {
+		r.expect("mcp__s__write", `{"a":1}`, `{"a":1}`)
+	}
+	i.change(func() {
+		if i.refreshes != 1 {
+			t.Errorf("%d refreshes", i.refreshes)
+		}
+	})
+
+	// The same name at another address gets no token.
+	other := serve(t, func(w http.ResponseWriter, req *http.Request) {
+		if req.Header.Get("Authorization") != "" {
+			t.Error("the token went to another server")
+		}
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	startIn(t, newConfig(cfg.Paths.Dir, servers{"s": {URL: other}})).settled()
+
+	i.change(func() { i.serial++ }) // revoked
+	first.expect("mcp__s__echo", `{}`, "run `hx mcp login s`")
+	paste(t, cfg)
+	if removed, err := Logout(cfg, "s"); !removed || err != nil {
+		t.Errorf("Logout = %v, %v", removed, err)
+	}
+	first.expect("mcp__s__echo", `{}`, "run `hx mcp login s`")
+}

@@ -1,0 +1,134 @@
+package tui
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"hx/internal/agent"
+	"hx/internal/base/text"
+	"hx/internal/frontend/term"
+	"hx/internal/frontend/trace"
+	"hx/internal/tool"
+)
+
+func (u *ui) compact(focus string) {
+	u.start("Compacting", func(ctx context.Context, c *conversation) (func(), error) { return nil, c.Compact(ctx, focus) })
+}
+
+func (u *ui) copyReply(string) {
+	reply := u.transcript.LastReply()
+	if reply == "" {
+		u.flash = "There is no reply to copy yet"
+		return
+	}
+	// The clipboard's text may next be pasted into a shell.
+	reply = text.Inert(reply)
+	u.term.Copy(reply)
+	u.spawn(&u.work, func() func() {
+		term.CopyLocally(u.ctx, reply)
+		return nil
+	})
+	u.flash = "Copied the last reply"
+}
+
+func (u *ui) toggleTodos(string) {
+	if len(u.transcript.Todos()) == 0 {
+		u.flash = "The model has no todo list"
+		return
+	}
+	u.todosPinned = !u.todosPinned
+}
+
+func (u *ui) manageQueue(args string) {
+	verb, number, _ := strings.Cut(args, " ")
+	n, _ := strconv.Atoi(strings.TrimSpace(number))
+	switch {
+	case verb == "":
+		list := listing{title: "Queue", empty: "Nothing is queued."}
+		for i, in := range u.queue {
+			list.add(strconv.Itoa(i+1), text.Brief(in.Text, 400))
+		}
+		u.show(list)
+	case verb == "clear":
+		u.say("Dropped %s.", text.Count(len(u.queue), "queued message"))
+		u.queue = nil
+	case verb != "steer":
+		u.fail(errors.New("use /queue, /queue steer N or /queue clear"))
+	case n < 1 || n > len(u.queue):
+		u.fail(fmt.Errorf("the queue holds %s: name one by its number", text.Count(len(u.queue), "message")))
+	case !u.isPrompt(u.queue[n-1].Text):
+		u.fail(errors.New("only a message for the model can steer"))
+	default:
+		in := u.queue[n-1]
+		u.queue = slices.Delete(u.queue, n-1, n)
+		u.send(in, true)
+	}
+}
+
+func (u *ui) manageJobs(args string) {
+	if args == "" {
+		list := listing{title: "Background commands", empty: "There are none."}
+		for _, job := range u.chat.Jobs.Jobs() {
+			list.add(job.ID, fmt.Sprintf("%s · started %s\n%s", job.State, ago(job.Started), job.Command))
+		}
+		u.show(list)
+		return
+	}
+	id, ok := strings.CutPrefix(args, "kill ")
+	if !ok {
+		u.fail(errors.New("use /jobs or /jobs kill ID"))
+		return
+	}
+	u.background(func(_ context.Context, c *conversation) func() {
+		err := c.Jobs.Kill(strings.TrimSpace(id))
+		return func() {
+			if u.observe(); !u.fail(err) {
+				u.say("Job %s has ended.", id)
+			}
+		}
+	})
+}
+
+func ago(t time.Time) string {
+	switch d := time.Since(t); {
+	case d < time.Minute:
+		return "just now"
+	case d < time.Hour:
+		return text.Count(int(d.Minutes()), "minute") + " ago"
+	case d < 48*time.Hour:
+		return text.Count(int(d.Hours()), "hour") + " ago"
+	}
+	return t.Format("2 Jan 2006")
+}
+
+//go:embed init.md
+var initPrompt string
+
+func (u *ui) draftInstructions(more string) {
+	u.runTurn(agent.Input{Text: strings.TrimSpace("/init " + more), Piped: initPrompt})
+}
+
+func (u *ui) writeTrace(path string) {
+	if u.chat.Session.Meta().Messages == 0 {
+		u.say("There is nothing to trace yet.")
+		return
+	}
+	if paths := u.chat.Config.Paths; path != "" {
+		path = (&tool.Env{Dir: paths.Dir, Home: paths.User}).Abs(path)
+	}
+	u.background(func(_ context.Context, c *conversation) func() {
+		page, err := trace.Save(c.Session.Dir(), path)
+		return func() {
+			if !u.fail(err) {
+				u.say("The trace is written:")
+				u.printLink(page)
+			}
+		}
+	})
+}

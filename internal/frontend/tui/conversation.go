@@ -1,0 +1,250 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"hx/internal/app"
+	"hx/internal/base/text"
+	"hx/internal/config"
+	"hx/internal/event"
+	"hx/internal/frontend/tui/dialog"
+	"hx/internal/frontend/tui/editor"
+	"hx/internal/frontend/tui/status"
+	"hx/internal/session"
+)
+
+// A conversation is an open session and the goroutines that work on it. It is
+// that session's [event.Frontend].
+type conversation struct {
+	*app.App
+	ui *ui
+
+	ctx      context.Context
+	cancel   context.CancelFunc
+	work     sync.WaitGroup
+	close    func(reason string) error // does nothing the second time
+	entitled bool                      // a title has been asked for
+}
+
+// Emit implements [event.Frontend].
+func (c *conversation) Emit(e event.Event) { c.ui.inbox.post(letter{from: c, event: e}) }
+
+func (u *ui) openConversation(opts app.Options) (c *conversation, err error) {
+	c = &conversation{ui: u}
+	c.ctx, c.cancel = context.WithCancel(u.ctx)
+	if c.App, err = app.Open(c.ctx, opts, c); err != nil {
+		c.cancel()
+		return nil, err
+	}
+	var once sync.Once
+	c.close = func(reason string) (err error) {
+		once.Do(func() {
+			c.cancel()
+			c.work.Wait()
+			err = c.Close(reason)
+		})
+		return err
+	}
+	return c, nil
+}
+
+// enter makes c the conversation on the screen, and draws what it holds.
+func (u *ui) enter(c *conversation) {
+	u.chat, u.menu = c, menu{}
+	u.withdraw(u.planChoice)
+	u.editor.History = &editor.History{Path: filepath.Join(c.Config.Paths.Project(), "history.jsonl")}
+	u.bar = status.Bar{Status: c.Status(), Dir: u.short(c.Config.Paths.Dir)}
+	u.observe()
+	u.redraw()
+
+	// Finding out which sandbox works takes a trial run.
+	if c.Config.Permissions.Sandbox {
+		u.bar.Sandbox = "sandbox…"
+		u.background(func(_ context.Context, c *conversation) func() {
+			box := c.Sandbox.Status()
+			return func() {
+				if u.bar.Sandbox = ""; box.Enforcing {
+					u.bar.Sandbox = box.Name
+				}
+			}
+		})
+	}
+	u.checkModel(func(_ context.Context, c *conversation) { c.AwaitCatalogue() })
+}
+
+// redraw starts the transcript again from the session's log. The old one moves
+// up into the scrollback.
+func (u *ui) redraw() {
+	if s := &u.screen; s.themed && !s.backlog {
+		u.drain(u.term.Size().Width)
+		if !u.term.Fullscreen() && u.term.Ready() {
+			u.term.NewPage(s.held)
+			s.held = nil
+		}
+	}
+	u.transcript.Clear()
+	u.banner()
+	for _, e := range u.chat.Replay() {
+		u.transcript.Apply(e)
+	}
+	u.screen.backlog = true
+	u.screen.follow()
+	u.screen.forget()
+}
+
+// observe reads what the status bar shows and no event reports.
+func (u *ui) observe() {
+	u.bar.Branch, u.bar.Jobs = u.chat.Tracker.Branch(), 0
+	for _, job := range u.chat.Jobs.Jobs() {
+		if job.Running {
+			u.bar.Jobs++
+		}
+	}
+}
+
+// carried returns the options for another conversation that keeps this one's
+// directory, model, effort and mode.
+func (u *ui) carried() app.Options {
+	opts, now := u.opts.App, u.chat.Status()
+	opts.Resume, opts.Continue, opts.Fork = "", false, false
+	opts.Dir = u.chat.Config.Paths.Dir
+	opts.Flags.Model, opts.Flags.Effort, opts.Flags.Mode = now.Model.ID, now.Effort, string(now.Mode)
+	return opts
+}
+
+// switchTo replaces the conversation, unless the next one cannot be opened.
+func (u *ui) switchTo(opts app.Options, reason string) bool {
+	next, err := u.openConversation(opts)
+	if errors.Is(err, session.ErrLocked) { // perhaps only by one that is still closing
+		u.closing.Wait()
+		next, err = u.openConversation(opts)
+	}
+	if u.fail(err) {
+		return false
+	}
+	old := u.chat
+	u.spawn(&u.closing, func() func() {
+		err := old.close(reason)
+		return func() { u.fail(err) }
+	})
+	u.enter(next)
+	return true
+}
+
+func (u *ui) clear(string) {
+	opts, old := u.carried(), u.chat.Session.Meta()
+	if opts.Cleared = true; u.switchTo(opts, "clear") && old.Messages > 0 {
+		u.say("This is a new session. /resume goes back to the last one.")
+	}
+}
+
+func (u *ui) fork(string) {
+	opts, old := u.carried(), u.chat.Session.Meta()
+	if old.Messages == 0 {
+		u.say("There is nothing to fork yet.")
+		return
+	}
+	if opts.Resume, opts.Fork = old.ID, true; u.switchTo(opts, "other") {
+		u.say("This is a copy. The original is session %s.", old.ID)
+	}
+}
+
+func (u *ui) resume(id string) {
+	reopen := func(id string) {
+		opts := u.opts.App
+		opts.Resume, opts.Continue, opts.Fork = id, false, false
+		u.switchTo(opts, "resume")
+	}
+	if id != "" {
+		reopen(id)
+		return
+	}
+	paths := u.chat.Config.Paths
+	sessions, err := session.List(paths.Sessions(), paths.Dir)
+	var items []dialog.Item
+	for _, s := range sessions {
+		if s.ID != u.chat.Session.ID() {
+			items = append(items, dialog.Item{
+				Label: text.Brief(s.Title, 200), Pick: func() { reopen(s.ID) },
+				Detail: fmt.Sprintf("%s · %s · %s", ago(s.Updated.Time()), text.Count(s.Prompts, "prompt"), text.USD(s.Cost)),
+			})
+		}
+	}
+	if len(items) > 0 {
+		u.open(dialog.NewPicker("Resume", "", items))
+	} else if !u.fail(err) {
+		u.say("This directory has no other session. hx sessions --all lists every one.")
+	}
+}
+
+func (u *ui) retitle(title string) {
+	set := func(title string) bool {
+		if !u.fail(u.chat.SetTitle(title)) {
+			u.say("The title is now: %s", u.chat.Session.Meta().Title)
+		}
+		return true
+	}
+	if title != "" {
+		set(title)
+		return
+	}
+	field := &dialog.Field{Title: "Title", Placeholder: "A new title", Submit: set}
+	if now := u.chat.Session.Meta().Title; now != "" {
+		field.Body = dialog.Text(now)
+	}
+	u.open(field)
+}
+
+func (u *ui) trust(string) {
+	cfg := u.chat.Config
+	if len(cfg.Requests) == 0 {
+		u.say("This project's files ask for nothing that needs trust.")
+		return
+	}
+	var list listing
+	for _, r := range cfg.Requests {
+		if list.add(r.Key, r.Value+"\n"+u.short(r.Origin)); !r.Granted {
+			list.flag("not in force")
+		}
+	}
+	change := dialog.Option{Label: "Trust them", Detail: "until they change", Pick: func() { u.reload(cfg.Trust()) }}
+	if cfg.Trusted {
+		change = dialog.Option{Label: "Revoke the trust", Pick: func() {
+			_, err := config.Revoke(cfg.Paths)
+			u.reload(err)
+		}}
+	}
+	u.open(&dialog.Question{
+		Title:   "This project's files widen access or run programs",
+		Body:    list.rows,
+		Options: []dialog.Option{{Label: "Leave things as they are", Pick: func() {}}, change},
+	})
+}
+
+// reload reopens the session, so that a change of trust takes effect. err is that
+// change's.
+func (u *ui) reload(err error) {
+	if u.fail(err) {
+		return
+	}
+	opts := u.carried()
+	// The mode may have come from the very settings that are changing.
+	if opts.Flags.Trust = false; u.bar.Mode == u.chat.Config.Permissions.Mode {
+		opts.Flags.Mode = u.opts.App.Flags.Mode
+	}
+	u.opts.App.Flags.Trust = false
+	if meta := u.chat.Session.Meta(); meta.Messages > 0 {
+		opts.Resume = meta.ID
+	}
+	// The session's lock must be free first, so there is no way back.
+	u.fail(u.chat.close("other"))
+	if !u.switchTo(opts, "other") {
+		u.done, u.err = true, errors.New("the session could not be reopened")
+		return
+	}
+	u.say("The settings have been read again.")
+}

@@ -1,0 +1,209 @@
+package tui
+
+import (
+	"math"
+	"slices"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"hx/internal/frontend/term"
+	"hx/internal/frontend/tui/keys"
+	"hx/internal/frontend/tui/styled"
+)
+
+const (
+	// maxReprint bounds the lines that are printed at once, as for a resumed
+	// session. The expanded view still reaches them all.
+	maxReprint = 10_000
+	wheelRows  = 3
+)
+
+// A screen is where the transcript is shown: in the scrollback, or on the
+// alternate screen, where hx does the scrolling.
+type screen struct {
+	fullscreen, mouse bool
+	// expanded shows tool output whole. It borrows the alternate screen, since
+	// lines in the scrollback cannot change.
+	expanded bool
+	// themed means that the terminal's colour is known, so that lines may become final.
+	themed bool
+	// backlog means that the transcript was replaced by one that is yet to be printed.
+	backlog bool
+	// held is finished lines that the main screen has not been given.
+	held []string
+
+	tail []string // the newest finished rows, for the alternate screen
+	page int      // the rows that the transcript had in the last frame
+
+	// While the user has scrolled back, the view is of a copy, which a stream
+	// cannot move. back counts the rows below the view.
+	frozen []string
+	whole  bool // frozen starts at the first row
+	back   int
+}
+
+func (s *screen) alternate() bool { return s.fullscreen || s.expanded }
+
+func (s *screen) follow() { s.frozen, s.back = nil, 0 }
+
+// forget drops the rows that were laid out for another width, theme or content.
+func (s *screen) forget() { s.tail, s.frozen = nil, nil }
+
+func (s *screen) hold(lines []string) {
+	if len(lines) > 0 {
+		s.held, s.tail = append(s.held[max(len(s.held)-maxReprint, 0):], lines...), nil
+	}
+}
+
+// paint shows the present state. Its cost does not depend on the history.
+func (u *ui) paint() {
+	s := &u.screen
+	if u.term.SetScreen(s.alternate(), s.mouse); !u.term.Ready() {
+		return
+	}
+	size := u.term.Size()
+	if s.themed {
+		u.drain(size.Width)
+	}
+	var f term.Frame
+	if !u.done {
+		f.Live, f.Cursor = u.footer(size)
+	}
+	room := max(size.Height-len(f.Live), 0)
+
+	var above []string
+	switch {
+	case s.alternate():
+		s.page = room
+		above = u.view(size.Width, room)
+		above = append(above, make([]string, room-len(above))...)
+	case !s.themed:
+		above = u.view(size.Width, room)
+	default:
+		above = fold(u.transcript.Live(size.Width, room, false), size.Width)
+		above = above[max(len(above)-room, 0):]
+		f.Finished, s.held = s.held, nil
+	}
+	if f.Live = slices.Concat(above, f.Live); f.Cursor != nil {
+		f.Cursor.Row += len(above)
+	}
+	u.term.Paint(f)
+}
+
+// drain takes the newly finished lines, or all of them if they have been erased.
+func (u *ui) drain(width int) {
+	s := &u.screen
+	reprint := u.term.Reprint() && !s.alternate()
+	if !reprint && !s.backlog {
+		s.hold(u.transcript.Drain(width))
+		return
+	}
+	u.transcript.Skip()
+	lines := u.transcript.Tail(width, maxReprint, false)
+	if len(lines) >= maxReprint {
+		lines[0] = styled.Line(width, styled.S(u.theme.Dim, "… "+u.keys.Hint(keys.Expand, "shows the earlier lines")))
+	}
+	if s.backlog = false; reprint {
+		s.held = nil
+	}
+	s.hold(lines)
+}
+
+// view returns at most room rows of the transcript, finished and live.
+func (u *ui) view(width, room int) []string {
+	s := &u.screen
+	if s.back > 0 {
+		u.freeze(s.back + room)
+		s.back = min(s.back, max(len(s.frozen)-room, 0))
+		end := len(s.frozen) - s.back
+		return s.frozen[max(end-room, 0):end:end]
+	}
+	if s.tail == nil || !s.themed {
+		s.tail = fold(u.transcript.Tail(width, u.term.Size().Height, s.expanded), width)
+	}
+	rows := slices.Concat(s.tail, fold(u.transcript.Live(width, room, s.expanded), width))
+	return rows[max(len(rows)-room, 0):]
+}
+
+// freeze copies at least n rows from the end, if there are as many.
+func (u *ui) freeze(n int) {
+	s, width := &u.screen, u.term.Size().Width
+	if s.frozen != nil && (s.whole || len(s.frozen) >= n) {
+		return
+	}
+	n = 2*n + 500
+	finished := u.transcript.Tail(width, n, s.expanded)
+	s.whole = len(finished) < n
+	s.frozen = fold(slices.Concat(finished, u.transcript.Live(width, n, s.expanded)), width)
+}
+
+// fold breaks the lines that, in the scrollback, the terminal would wrap.
+func fold(lines []string, width int) []string {
+	rows := make([]string, 0, len(lines))
+	for _, line := range lines {
+		cells := styled.Width(line)
+		for cells > width {
+			head := ansi.Truncate(line, width, "")
+			n := max(styled.Width(head), 1)
+			rows, line, cells = append(rows, head), ansi.TruncateLeft(line, n, ""), cells-n
+		}
+		rows = append(rows, line)
+	}
+	return rows
+}
+
+func (u *ui) expand() {
+	u.screen.expanded = !u.screen.expanded
+	u.screen.follow()
+	u.screen.forget()
+}
+
+// scroll moves the view back by so many rows, or forward if they are negative.
+func (u *ui) scroll(rows int) {
+	s := &u.screen
+	if !s.alternate() {
+		return
+	}
+	if s.back += rows; s.back <= 0 {
+		s.follow()
+	}
+}
+
+func (u *ui) navigate(action keys.Action) {
+	const far = math.MaxInt32 / 8
+	s := &u.screen
+	if !s.alternate() {
+		u.flash = "Scroll with the terminal, or try /fullscreen"
+		return
+	}
+	switch action {
+	case keys.PageUp:
+		u.scroll(max(s.page-1, 1))
+	case keys.PageDown:
+		u.scroll(-max(s.page-1, 1))
+	case keys.Top:
+		u.scroll(far)
+	case keys.Bottom:
+		s.follow()
+	case keys.PreviousPrompt:
+		u.freeze(far)
+		u.seekPrompt(-1)
+	case keys.NextPrompt:
+		u.seekPrompt(1)
+	}
+}
+
+// seekPrompt brings the nearest prompt in one direction to the top of the view.
+func (u *ui) seekPrompt(step int) {
+	s := &u.screen
+	top := len(s.frozen) - s.back - s.page
+	for at := top + step; at >= 0 && at < len(s.frozen); at += step {
+		if u.transcript.IsPrompt(s.frozen[at]) {
+			u.scroll(top - at)
+			return
+		}
+	}
+	if step > 0 || s.back == 0 {
+		s.follow()
+	}
+}

@@ -24,7 +24,7 @@ var allowed = map[string]string{
 	"config":     contracts,
 	"auth":       contracts,
 	"prompt":     contracts + "config",
-	"permission": contracts + "config",
+	"permission": contracts + "config code/walk",
 	"provider":   contracts + "config auth",
 	"sandbox":    contracts + "config permission/protect",
 	"code":       contracts + "config sandbox",

@@ -136,16 +136,33 @@ func (s *Stream) Close() {
 	s.cancel()
 }
 
-// A tap reports each read, and keeps the start of what was read.
+// A tap paces and reports each read, and keeps the start of what was read.
 type tap struct {
 	io.ReadCloser
 	emit func(llm.Delta)
 	head []byte
+	// waits counts the reads that had to wait for the server; the last did if waited is set.
+	waits  int
+	waited bool
 }
+
+// Waking for each delta of a long reply costs more CPU than decoding and drawing
+// it. So after eagerWaits, deltas are left to gather for less than a frame.
+const (
+	eagerWaits = 100
+	gatherTime = 20 * time.Millisecond
+)
 
 func (t *tap) Read(p []byte) (int, error) {
 	const kept = 4 << 10
+	if t.waited && t.waits > eagerWaits {
+		time.Sleep(gatherTime)
+	}
+	start := time.Now()
 	n, err := t.ReadCloser.Read(p)
+	if t.waited = time.Since(start) > 100*time.Microsecond; t.waited {
+		t.waits++
+	}
 	t.head = append(t.head, p[:min(n, kept-len(t.head))]...)
 	t.emit(llm.TextDelta(""))
 	return n, err

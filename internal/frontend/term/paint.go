@@ -2,6 +2,7 @@ package term
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -44,6 +45,7 @@ type painter struct {
 func (p *painter) paint(out *bytes.Buffer, f Frame, size Size) {
 	live, caret := fit(f, size)
 	start := out.Len()
+	p.makeRoom(out, len(f.Finished), live, size.Height)
 	for _, line := range f.Finished {
 		p.finish(out, line, size.Width)
 	}
@@ -85,6 +87,24 @@ func fit(f Frame, size Size) ([]string, Point) {
 		return live, Point{}
 	}
 	return live, Point{Row: max(min(f.Cursor.Row-cut, len(live)-1), 0), Col: min(f.Cursor.Col, size.Width-1)}
+}
+
+// makeRoom pushes the unchanged rows at the bottom down to their new place, so
+// that a stream does not write the editor and the status bar again with each line.
+func (p *painter) makeRoom(out *bytes.Buffer, finished int, live []string, height int) {
+	old, total := len(p.rows), finished+len(live)
+	same := 0
+	for same < min(old, len(live)) && p.rows[old-1-same] == live[len(live)-1-same] {
+		same++
+	}
+	// Past the window's height, rows would scroll off before they were up to date.
+	if same == 0 || total <= old || total > height {
+		return
+	}
+	p.moveTo(out, total-1)
+	p.moveTo(out, old-same)
+	out.WriteString(ansi.InsertLine(total - old))
+	p.rows = slices.Insert(p.rows, old-same, make([]string, total-old)...)
 }
 
 // finish prints a line over the first live row, which stops being live.

@@ -82,6 +82,11 @@ func TestOnlyChangedRowsAreWritten(t *testing.T) {
 	if got := paint("xy"); got != "" {
 		t.Errorf("an unchanged frame wrote %q", got)
 	}
+	var out bytes.Buffer
+	p.paint(&out, Frame{Finished: []string{"above"}, Live: []string{"next", "xy", "below"}}, Size{80, 24})
+	if got := strings.TrimSpace(ansi.Strip(out.String())); got != "next" {
+		t.Errorf("a new line wrote %q", got)
+	}
 }
 
 func TestScrollbackIsClearedOnlyWhenAResizeHasSpoiledIt(t *testing.T) {

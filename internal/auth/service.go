@@ -41,6 +41,19 @@ func Services() []Service {
 	}
 }
 
+// Variables returns the environment variables from which hx takes a credential.
+func Variables() []string {
+	var names []string
+	for _, service := range Services() {
+		for _, source := range service.sources {
+			if source != saved {
+				names = append(names, source)
+			}
+		}
+	}
+	return names
+}
+
 // Lookup finds a service by its name or title, in any letter case.
 func Lookup(name string) (Service, error) {
 	var names []string

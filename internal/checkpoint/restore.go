@@ -112,7 +112,7 @@ func (t *Tracker) Plan(ctx context.Context, changes []Change) (*Plan, error) {
 	}
 
 	plan.Caveats = []string{"Commits, git's index, ignored directories and what commands did outside the project do not come back."}
-	if now := readHead(t.repository()); len(changes) > 0 && changes[0].Head != "" && changes[0].Head != now {
+	if now := t.repository().Head(); len(changes) > 0 && changes[0].Head != "" && changes[0].Head != now {
 		plan.Caveats = append(plan.Caveats, fmt.Sprintf("HEAD has moved from %s to %s, and stays there.", text.Head(changes[0].Head, 8), text.Head(now, 8)))
 	}
 	return plan, nil

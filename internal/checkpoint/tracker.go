@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hx/internal/base/gitdir"
 	"hx/internal/config"
-	"hx/internal/permission/protect"
 )
 
 // maxSpare is how many bytes of earlier versions a project's store keeps.
@@ -129,7 +129,7 @@ func (t *Tracker) Refresh() {
 	}
 	t.background.Go(func() {
 		defer t.unlock()
-		t.head = readHead(t.repository())
+		t.head = t.repository().Head()
 		if t.index == nil {
 			t.baseline()
 		} else {
@@ -138,7 +138,10 @@ func (t *Tracker) Refresh() {
 	})
 }
 
-func (t *Tracker) repository() protect.Repo { return protect.Repository(t.opts.Paths.Root) }
+func (t *Tracker) repository() gitdir.Repo { return gitdir.Of(t.opts.Paths.Root) }
+
+// Branch returns the project's checked-out branch, if it has one.
+func (t *Tracker) Branch() string { return t.repository().Branch() }
 
 // A Watch spans one call that may change files.
 type Watch struct {
@@ -155,7 +158,7 @@ func (t *Tracker) Watch(ctx context.Context, writes []string, progress func(path
 	}
 	defer t.unlock()
 	if t.index == nil {
-		t.head = readHead(t.repository())
+		t.head = t.repository().Head()
 		t.baseline()
 	}
 

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hx/internal/auth"
 )
 
 // credentialPaths are relative to the user's home directory. Files that also
@@ -36,10 +38,7 @@ func (p Paths) Closed() []string {
 // ChildEnv returns the environment for a command, hook or server: hx's own,
 // without the keys that hx uses.
 func (c *Config) ChildEnv() []string {
-	keys := []string{
-		"HX_OPENROUTER_API_KEY", "OPENROUTER_API_KEY", "HX_DEVIN_API_KEY", "DEVIN_API_KEY",
-		"HX_TAVILY_API_KEY", "TAVILY_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY",
-	}
+	keys := auth.Variables()
 	for _, provider := range c.Providers {
 		keys = append(keys, provider.APIKeyEnv)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 
+	"hx/internal/base/gitdir"
 	"hx/internal/base/text"
 )
 
@@ -51,7 +52,10 @@ func (w *walker) enter(prefix string, parent *scope, has func(name string) bool)
 	var rules []rule
 	if has(".git") {
 		parent = nil
-		rules = slices.Concat(w.global(), readRules(filepath.Join(commonDir(prefix), "info", "exclude")))
+		rules = slices.Clip(w.global())
+		if dir := gitdir.Of(prefix).CommonDir; dir != "" {
+			rules = append(rules, readRules(filepath.Join(dir, "info", "exclude"))...)
+		}
 	}
 	for _, name := range []string{".gitignore", ".ignore"} {
 		if has(name) {
@@ -88,25 +92,6 @@ func (w *walker) inherited(dir string) *scope {
 func holds(sorted []fs.DirEntry, name string) bool {
 	_, ok := slices.BinarySearchFunc(sorted, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
 	return ok
-}
-
-// commonDir returns where a repository, linked worktree or submodule keeps the
-// files that all of its worktrees share.
-func commonDir(root string) string {
-	follow := func(from, file, label string) (string, bool) {
-		content, err := text.ReadFile(filepath.Join(from, file))
-		target := strings.TrimSpace(strings.TrimPrefix(content, label))
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(from, target)
-		}
-		return target, err == nil
-	}
-	dir, ok := follow(root, ".git", "gitdir:")
-	if !ok {
-		return filepath.Join(root, ".git")
-	}
-	dir, _ = follow(dir, "commondir", "")
-	return dir
 }
 
 // globalRules reads the user's core.excludesFile.

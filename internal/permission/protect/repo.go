@@ -8,40 +8,18 @@ import (
 
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
 
+	"hx/internal/base/gitdir"
 	"hx/internal/base/text"
 )
 
-// A Repo locates a git repository's own files. The two directories differ in
-// a linked worktree.
-type Repo struct{ GitDir, CommonDir string }
+// A Repo is a repository whose settings and hooks need protecting.
+type Repo gitdir.Repo
 
 // Repository returns the repository whose working tree starts at root, or the
 // zero value.
-func Repository(root string) Repo {
-	dir, err := filepath.EvalSymlinks(filepath.Join(root, ".git"))
-	if err != nil {
-		return Repo{}
-	}
-	if link, err := text.ReadFile(dir); err == nil {
-		if dir, err = follow(root, strings.TrimPrefix(link, "gitdir: ")); err != nil {
-			return Repo{}
-		}
-	}
-	return repositoryAt(dir)
-}
+func Repository(root string) Repo { return Repo(gitdir.Of(root)) }
 
-func repositoryAt(dir string) Repo {
-	if link, err := text.ReadFile(filepath.Join(dir, "commondir")); err == nil {
-		if common, err := follow(dir, link); err == nil {
-			return Repo{dir, common}
-		}
-	}
-	return Repo{dir, dir}
-}
-
-func follow(dir, link string) (string, error) {
-	return filepath.EvalSymlinks(absolute(dir, strings.TrimRight(link, "\n")))
-}
+func repositoryAt(dir string) Repo { return Repo(gitdir.At(dir)) }
 
 func absolute(dir, name string) string {
 	if filepath.IsAbs(name) {

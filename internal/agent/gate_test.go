@@ -138,3 +138,14 @@ func TestASkillNarrowsUntilTheTurnEnds(t *testing.T) {
 	has(t, r.sent(2), "allows only", "alpha")
 	equal(t, r.file("one")+r.file("two"), "x")
 }
+
+func TestARuleAtTheRootBindsInASubdirectory(t *testing.T) {
+	r := newRig(t, calls(read("key.txt"), read("../b.txt"), read("b.txt")), done())
+	testenv.WriteFiles(t, r.dir, map[string]string{
+		".git/HEAD": "", ".hx/settings.json": `{"permissions":{"deny":["Read(sub/key.txt)","Read(./b.txt)"]}}`,
+		"sub/key.txt": "hunter2", "sub/b.txt": "harmless",
+	})
+	r.dir += "/sub"
+	r.open("bypass").say("go")
+	has(t, r.sent(1), "!hunter2", "!beta", "harmless")
+}

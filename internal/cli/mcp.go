@@ -200,9 +200,11 @@ func newMCPRemove(env *environment) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			files := []string{paths.ProjectMCP(), paths.SharedMCP(), paths.UserMCP()}
-			if user {
-				files = files[2:]
+			files := []string{paths.UserMCP()}
+			if !user {
+				for _, scope := range paths.Scopes() {
+					files = append([]string{scope.ProjectMCP(), scope.SharedMCP()}, files...)
+				}
 			}
 			for _, path := range files {
 				if found, err := hasMCP(path, args[0]); err != nil {

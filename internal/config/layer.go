@@ -55,6 +55,10 @@ type entry struct {
 	name   string
 	value  reflect.Value
 	origin string
+	// dir is the directory that its file is for, and project means that the file
+	// travels with that.
+	dir     string
+	project bool
 }
 
 func (e entry) apply(all *Settings) {
@@ -76,19 +80,10 @@ func (e entry) apply(all *Settings) {
 	}
 }
 
-// fileLayer reads a settings file, which need not exist.
-func fileLayer(path string) (entries []entry, notices []string, err error) {
-	doc, err := readOptional(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	return documentLayer(doc)
-}
-
 func documentLayer(doc *document) (entries []entry, notices []string, err error) {
 	d := &decoder{document: doc}
 	add := func(s setting, name string, t reflect.Type, v *hujson.Value) error {
-		e := entry{s, name, reflect.New(t).Elem(), d.at(v.StartOffset)}
+		e := entry{setting: s, name: name, value: reflect.New(t).Elem(), origin: d.at(v.StartOffset)}
 		entries = append(entries, e)
 		return d.decode(e.path(), v, e.value, s.field.Tag)
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,32 +30,38 @@ type Config struct {
 	// RefusedHooks are the project's hooks, which never run.
 	RefusedHooks Hooks
 
-	origins map[[2]string]string
+	// sources holds the entries behind each setting, or each item of one.
+	sources map[[2]string][]entry
 }
 
 // Load reads and merges all layers. Any error is a fault in what the user gave.
 func Load(paths Paths, flags Flags) (*Config, error) {
-	c := &Config{Paths: paths, origins: map[[2]string]string{}}
-	var user, project, local []entry
-	for _, file := range []struct {
-		entries *[]entry
-		path    string
-	}{{&user, paths.UserSettings()}, {&project, paths.ProjectSettings()}, {&local, paths.LocalSettings()}} {
-		if file.entries == &project && paths.inHome() {
-			continue
+	c := &Config{Paths: paths}
+	user, err := c.readLayer(paths.UserSettings(), paths, false)
+	if err != nil {
+		return nil, err
+	}
+	var project, local []entry
+	for _, scope := range paths.Scopes() {
+		if !scope.inHome() {
+			entries, err := c.readLayer(scope.ProjectSettings(), scope, true)
+			if err != nil {
+				return nil, err
+			}
+			project = append(project, entries...)
 		}
-		entries, notices, err := fileLayer(file.path)
+		entries, err := c.readLayer(scope.LocalSettings(), scope, false)
 		if err != nil {
 			return nil, err
 		}
-		*file.entries, c.Notices = entries, append(c.Notices, notices...)
+		local = append(local, entries...)
 	}
 	run, err := runLayer(flags)
 	if err != nil {
 		return nil, err
 	}
 
-	gate := &trustGate{config: c, all: flags.Trust}
+	gate := &trustGate{config: c, all: flags.Trust, trusted: map[string][]string{}}
 	c.merge(user, local, run)
 	if len(project) > 0 {
 		// A project is measured against what the user would get without it.
@@ -65,6 +72,20 @@ func Load(paths Paths, flags Flags) (*Config, error) {
 	}
 	gate.report()
 	return c, c.resolveWritable(flags.AddDirs)
+}
+
+// readLayer reads a settings file, which need not exist, for the directory of scope.
+func (c *Config) readLayer(path string, scope Paths, project bool) ([]entry, error) {
+	doc, err := readOptional(path)
+	if err != nil {
+		return nil, err
+	}
+	entries, notices, err := documentLayer(doc)
+	for i := range entries {
+		entries[i].dir, entries[i].project = scope.Dir, project
+	}
+	c.Notices = append(c.Notices, notices...)
+	return entries, err
 }
 
 // inHome reports whether the project's .hx directory is the user's own.
@@ -78,30 +99,65 @@ func (p Paths) inHome() bool {
 }
 
 func (c *Config) merge(layers ...[]entry) {
-	c.Settings = Defaults()
-	clear(c.origins)
+	c.Settings, c.sources = Defaults(), map[[2]string][]entry{}
 	for _, e := range slices.Concat(layers...) {
 		id := [2]string{e.key, e.name}
 		if item, ok := e.value.Interface().(string); ok && e.adds() {
-			if id[1] = item; c.origins[id] != "" {
+			if id[1] = item; c.sources[id] != nil {
+				c.sources[id] = append(c.sources[id], e)
 				continue
 			}
 		}
-		c.origins[id] = e.origin
+		c.sources[id] = []entry{e}
 		e.apply(&c.Settings)
 	}
 }
 
+func (c *Config) source(key, item string) entry {
+	if entries := c.sources[[2]string{key, item}]; entries != nil {
+		return entries[0]
+	}
+	return entry{}
+}
+
 // Origin says where a setting came from: "file:line:column", a variable or a
 // flag, or "" for a default. Item is a rule of a list, a name in a map, or "".
-func (c *Config) Origin(key, item string) string { return c.origins[[2]string{key, item}] }
+func (c *Config) Origin(key, item string) string { return c.source(key, item).origin }
+
+// FromProject reports whether a setting came from one of the project's files.
+func (c *Config) FromProject(key string) bool { return c.source(key, "").project }
+
+// Bases returns the paths from which a setting's relative ones start: a file for
+// a directory above this one means its own. A rule may be in several files.
+func (c *Config) Bases(key, item string) []Paths {
+	var bases []Paths
+	for _, e := range c.sources[[2]string{key, item}] {
+		if base := c.Paths.in(e.dir); !slices.Contains(bases, base) {
+			bases = append(bases, base)
+		}
+	}
+	if bases == nil {
+		return []Paths{c.Paths}
+	}
+	return bases
+}
+
+// in returns the paths for another directory of the project, if dir is not empty.
+func (p Paths) in(dir string) Paths {
+	p.Dir = cmp.Or(dir, p.Dir)
+	return p
+}
 
 // resolveWritable joins the added directories to the configured ones, and makes
 // all of them absolute and free of links.
 func (c *Config) resolveWritable(added []string) error {
 	var dirs []string
 	for i, name := range slices.Concat(c.Permissions.Writable, added) {
-		dir, err := filepath.EvalSymlinks(fspath.Abs(c.Paths.Dir, c.Paths.User, name))
+		base := c.Paths
+		if i < len(c.Permissions.Writable) {
+			base = c.Bases("permissions.writable", "")[0]
+		}
+		dir, err := filepath.EvalSymlinks(fspath.Abs(base.Dir, base.User, name))
 		if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() || strings.TrimSpace(name) == "" {
 			if i >= len(c.Permissions.Writable) {
 				return fmt.Errorf("--add-dir: %q is not a directory", name)

@@ -15,8 +15,10 @@ type MCPServer struct {
 	URL      string            `json:"url,omitempty"`
 	Headers  map[string]string `json:"headers,omitempty" scalar:"true"`
 	Disabled bool              `json:"disabled,omitempty"`
-	// Source is the file that it came from.
+	// Source is the file that it came from, and Dir, if set, the directory that
+	// the file is for, in which the server starts.
 	Source string `json:"-"`
+	Dir    string `json:"-"`
 }
 
 type mcpFile struct {
@@ -26,20 +28,23 @@ type mcpFile struct {
 // loadMCP merges the MCP files. While a project's server waits for trust, the
 // user's server of that name stays.
 func (c *Config) loadMCP(gate *trustGate) error {
-	servers, err := c.readMCP(c.Paths.UserMCP())
+	servers, err := c.readMCP(c.Paths.UserMCP(), "")
 	if err != nil {
 		return err
 	}
-	project, err := c.readMCP(c.Paths.SharedMCP())
-	if err != nil {
-		return err
-	}
-	if !c.Paths.inHome() {
-		own, err := c.readMCP(c.Paths.ProjectMCP())
-		if err != nil {
-			return err
+	project := map[string]MCPServer{}
+	for _, scope := range c.Paths.Scopes() {
+		files := []string{scope.SharedMCP(), scope.ProjectMCP()}
+		if scope.inHome() {
+			files = files[:1]
 		}
-		maps.Copy(project, own)
+		for _, path := range files {
+			own, err := c.readMCP(path, scope.Dir)
+			if err != nil {
+				return err
+			}
+			maps.Copy(project, own)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(project)) {
 		if server := project[name]; server.Disabled || gate.admit(mcpRequest(name, server)) {
@@ -51,7 +56,7 @@ func (c *Config) loadMCP(gate *trustGate) error {
 	return nil
 }
 
-func (c *Config) readMCP(path string) (map[string]MCPServer, error) {
+func (c *Config) readMCP(path, dir string) (map[string]MCPServer, error) {
 	doc, err := readOptional(path)
 	if err != nil {
 		return nil, err
@@ -64,14 +69,14 @@ func (c *Config) readMCP(path string) (map[string]MCPServer, error) {
 	c.Notices = append(c.Notices, d.notices...)
 	servers := map[string]MCPServer{}
 	for name, server := range file.Servers {
-		server.Source = path
+		server.Source, server.Dir = path, dir
 		servers[name] = server
 	}
 	return servers, nil
 }
 
 func mcpRequest(name string, server MCPServer) Request {
-	return newRequest("mcpServers."+name, server, server.Source)
+	return newRequest("mcpServers."+name, server, server.Source, server.Dir)
 }
 
 // TrustMCP trusts one server of the project's MCP files, and nothing else in them.

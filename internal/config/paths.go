@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
+
+	"hx/internal/base/fspath"
 )
 
 // Paths locates the user's files and the project. All are absolute.
@@ -54,6 +57,25 @@ func repositoryRoot(dir string) string {
 			return dir
 		}
 	}
+}
+
+// Levels returns the paths as they are in each directory from Root down to Dir.
+func (p Paths) Levels() []Paths {
+	levels := []Paths{p}
+	for p.Dir != p.Root && p.Dir != filepath.Dir(p.Dir) {
+		p.Dir = filepath.Dir(p.Dir)
+		levels = append(levels, p)
+	}
+	slices.Reverse(levels)
+	return levels
+}
+
+// Scopes returns the levels whose settings apply in Dir. A home that is a
+// repository is not one project with all that it holds.
+func (p Paths) Scopes() []Paths {
+	return slices.DeleteFunc(p.Levels(), func(level Paths) bool {
+		return level.Dir != p.Dir && fspath.Within(level.Dir, fspath.Resolve(p.User))
+	})
 }
 
 // Project returns the directory, under Home, for hx's state about this project.

@@ -28,9 +28,11 @@ type Request struct {
 	Granted bool
 
 	exact string
+	// dir is the directory whose file asks. Trust holds there and below.
+	dir string
 }
 
-func newRequest(key string, value any, origin string) Request {
+func newRequest(key string, value any, origin, dir string) Request {
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
@@ -40,6 +42,7 @@ func newRequest(key string, value any, origin string) Request {
 		Key:    strings.Join(strings.Fields(text.Inert(key)), " "),
 		Value:  text.Inert(encoded),
 		Origin: origin,
+		dir:    dir,
 		exact:  fmt.Sprintf("%q=%s", key, encoded),
 	}
 }
@@ -54,41 +57,48 @@ func (p Paths) trustFile() string { return filepath.Join(p.Project(), "trust.jso
 // Trust accepts exactly the requests that c was loaded with, whatever the files
 // say by now. It takes effect at the next [Load].
 func (c *Config) Trust() error {
-	digests := []string{}
+	digests := map[string][]string{}
 	for _, request := range c.Requests {
-		digests = append(digests, request.digest())
+		digests[request.dir] = append(digests[request.dir], request.digest())
 	}
-	return Set(c.Paths.trustFile(), digests, "trusted")
+	for dir, accepted := range digests {
+		if err := Set(c.Paths.in(dir).trustFile(), accepted, "trusted"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// Revoke withdraws all trust in the project, and reports whether there was any.
-func Revoke(paths Paths) (bool, error) {
-	err := os.Remove(paths.trustFile())
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+// Revoke withdraws all trust that holds in a directory, and reports whether there was any.
+func Revoke(paths Paths) (revoked bool, err error) {
+	for _, scope := range paths.Scopes() {
+		err := os.Remove(scope.trustFile())
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return revoked, err
+		}
+		revoked = revoked || err == nil
 	}
-	return err == nil, err
+	return revoked, nil
 }
 
 // A trustGate lets through what the user has accepted, and records the rest.
 type trustGate struct {
 	config  *Config
 	all     bool
-	trusted map[string]bool // read when first needed
+	trusted map[string][]string // digests by directory, read when first needed
 }
 
 func (g *trustGate) admit(request Request) bool {
-	if g.trusted == nil {
-		g.trusted = map[string]bool{}
+	if _, read := g.trusted[request.dir]; !read {
 		var file struct{ Trusted []string }
-		if err := ReadJSON(g.config.Paths.trustFile(), &file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := ReadJSON(g.config.Paths.in(request.dir).trustFile(), &file); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			g.config.Notices = append(g.config.Notices, fmt.Sprintf("%v; run `hx trust --revoke` to start again", err))
 		}
-		for _, digest := range file.Trusted {
-			g.trusted[digest] = true
-		}
+		slices.Sort(file.Trusted)
+		g.trusted[request.dir] = file.Trusted
 	}
-	request.Granted = g.all || g.trusted[request.digest()]
+	_, accepted := slices.BinarySearch(g.trusted[request.dir], request.digest())
+	request.Granted = g.all || accepted
 	g.config.Requests = append(g.config.Requests, request)
 	return request.Granted
 }
@@ -109,7 +119,7 @@ func (g *trustGate) admitSettings(project []entry) []entry {
 			return true
 		}
 		widens := e.widens(&g.config.Settings) || e.key == "models.model" && served[strings.SplitN(e.value.String(), "/", 2)[0]]
-		return widens && !g.admit(newRequest(e.path(), e.value.Interface(), e.origin))
+		return widens && !g.admit(newRequest(e.path(), e.value.Interface(), e.origin, e.dir))
 	})
 	g.config.RefusedHooks = refused.Hooks
 	return project

@@ -122,3 +122,43 @@ func TestRequestsAreSafeToPrint(t *testing.T) {
 		t.Errorf("%q", shown)
 	}
 }
+
+func TestFilesAboveTheWorkingDirectoryApply(t *testing.T) {
+	root := setup(t, map[string]string{
+		"project":    `{"permissions": {"deny": ["Read(lib/a)"], "writable": ["lib"]}}`,
+		"local":      `{"permissions": {"ask": ["Bash"]}}`,
+		"shared-mcp": `{"mcpServers": {"a": {"command": "./serve"}}}`,
+	})
+	lib := root.in(root.Dir + "/lib")
+	write(t, lib, map[string]string{"project": `{"permissions": {"deny": ["Read(lib/a)"]}}`})
+	c := load(t, lib, Flags{})
+	if bases := c.Bases("permissions.deny", "Read(lib/a)"); !slices.Equal(bases, []Paths{root, lib}) || len(c.Permissions.Ask) != 1 || len(c.HeldBack) != 2 {
+		t.Fatalf("bases %v, ask %v, held back %v", bases, c.Permissions.Ask, c.HeldBack)
+	}
+
+	if err := c.Trust(); err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range []Paths{root, lib} {
+		if c := load(t, p, Flags{}); c.MCP["a"].Dir != root.Dir || !slices.Equal(c.Permissions.Writable, []string{lib.Dir}) {
+			t.Errorf("in %s: servers %v, writable %v", p.Dir, c.MCP, c.Permissions.Writable)
+		}
+	}
+	// The same words in another directory name another program.
+	write(t, lib, map[string]string{"shared-mcp": `{"mcpServers": {"a": {"command": "./serve"}}}`})
+	if load(t, lib, Flags{}).Trusted {
+		t.Error("the root's trust covers a file below it")
+	}
+	if had, err := Revoke(lib); !had || err != nil || load(t, root, Flags{}).Trusted {
+		t.Errorf("revoke: %v, %v", had, err)
+	}
+}
+
+func TestAHomeThatIsARepositoryIsNoProject(t *testing.T) {
+	p := setup(t, nil)
+	p.Root = p.User
+	write(t, p.in(p.User), map[string]string{"local": `{"permissions": {"allow": ["Bash"]}}`})
+	if allowed := load(t, p, Flags{}).Permissions.Allow; len(allowed) > 0 {
+		t.Error(allowed)
+	}
+}

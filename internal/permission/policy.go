@@ -57,12 +57,12 @@ func New(cfg *config.Config, opts Options) (*Policy, error) {
 	} {
 		restricts := list.key == "deny" || list.key == "ask"
 		for _, source := range list.sources {
-			rule, err := ParseRule(source, cfg.Paths)
+			rules, err := parseSetting(cfg, list.key, source)
 			if err == nil && !restricts {
-				err = checkGrant(rule, list.key)
+				err = checkGrant(rules[0], list.key)
 			}
 			if err == nil {
-				*list.rules = append(*list.rules, rule)
+				*list.rules = append(*list.rules, rules...)
 				continue
 			}
 			err = fmt.Errorf("%s: %s %w", text.Inert(cmp.Or(cfg.Origin("permissions."+list.key, source), "settings")), list.key, err)
@@ -73,6 +73,20 @@ func New(cfg *config.Config, opts Options) (*Policy, error) {
 		}
 	}
 	return p, nil
+}
+
+// parseSetting reads a rule, once for each directory that its paths start from.
+func parseSetting(cfg *config.Config, key, source string) (rules []Rule, err error) {
+	for _, base := range cfg.Bases("permissions."+key, source) {
+		rule, err := ParseRule(source, base)
+		if err != nil {
+			return nil, err
+		}
+		if rules = append(rules, rule); rule.path == nil {
+			break
+		}
+	}
+	return rules, nil
 }
 
 // checkGrant refuses the forms that only deny and ask rules may take.

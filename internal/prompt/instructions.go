@@ -4,23 +4,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
 // addInstructions adds the user's own file, then those of each directory from
 // the repository's root down, so that the nearest has the last word.
 func (b *builder) addInstructions() {
-	dirs := []string{b.paths.Dir}
-	for dir := b.paths.Dir; dir != b.paths.Root && dir != filepath.Dir(dir); {
-		dir = filepath.Dir(dir)
-		dirs = append(dirs, dir)
-	}
 	for _, path := range find(b.paths.Home, "AGENTS.md") {
 		b.addInstruction(path)
 	}
-	for _, dir := range slices.Backward(dirs) {
-		for _, path := range InstructionFiles(dir) {
+	for _, level := range b.paths.Levels() {
+		for _, path := range InstructionFiles(level.Dir) {
 			b.addInstruction(path)
 		}
 	}

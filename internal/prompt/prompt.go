@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,21 +46,27 @@ type Section struct{ Source, Text string }
 // Build reads the prompt's sources. A bad file is left out and reported.
 func Build(cfg *config.Config, opts Options) *Prompt {
 	b := &builder{paths: cfg.Paths, hidden: opts.Hidden, loaded: map[string]bool{}}
-	project := filepath.Join(cfg.Paths.Dir, ".hx")
+	dirs := []string{cfg.Paths.Home} // from the farthest
+	for _, scope := range cfg.Paths.Scopes() {
+		dirs = append(dirs, filepath.Join(scope.Dir, ".hx"))
+	}
 
-	_ = b.add("--system-prompt", opts.System) ||
-		b.add("prompt.system", cfg.Prompt.System) ||
-		b.addFile(filepath.Join(project, "system-prompt.md")) ||
-		b.addFile(filepath.Join(cfg.Paths.Home, "system-prompt.md")) ||
+	replaced := b.add("--system-prompt", opts.System) || b.add("prompt.system", cfg.Prompt.System)
+	for _, dir := range slices.Backward(dirs) {
+		replaced = replaced || b.addFile(filepath.Join(dir, "system-prompt.md"))
+	}
+	if !replaced {
 		b.add("built in", builtIn)
+	}
 
 	b.add("environment", fmt.Sprintf("Directory: %s\nPlatform: %s/%s\nDate: %s",
 		cfg.Paths.Dir, runtime.GOOS, runtime.GOARCH, opts.Now.Format(time.DateOnly)))
 	b.addInstructions()
 	b.add("skills", opts.Skills)
 
-	b.addFile(filepath.Join(cfg.Paths.Home, "system-prompt-append.md"))
-	b.addFile(filepath.Join(project, "system-prompt-append.md"))
+	for _, dir := range dirs {
+		b.addFile(filepath.Join(dir, "system-prompt-append.md"))
+	}
 	b.add("prompt.append", strings.Join(cfg.Prompt.Append, "\n\n"))
 	b.add("--append-system-prompt", strings.Join(opts.Append, "\n\n"))
 	return &b.Prompt

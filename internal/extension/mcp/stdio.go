@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ func (t *stdio) Connect(context.Context) (sdk.Connection, error) {
 		command = filepath.Join(cfg.Paths.User, rest)
 	}
 	cmd := exec.Command(command, t.spec.Args...)
-	cmd.Dir, cmd.Env = cfg.Paths.Dir, append(cfg.ChildEnv(), "CLAUDE_PROJECT_DIR="+cfg.Paths.Root)
+	cmd.Dir, cmd.Env = cmp.Or(t.spec.Dir, cfg.Paths.Dir), append(cfg.ChildEnv(), "CLAUDE_PROJECT_DIR="+cfg.Paths.Root)
 	for name, value := range t.spec.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

@@ -25,9 +25,9 @@ type Path struct {
 // Paths returns the project's protected paths as they are now.
 func Paths(p config.Paths) []Path {
 	l := &list{home: p.User}
-	for _, dir := range []string{p.Dir, p.Root} {
-		l.add(true, dir, ".hx")
-		l.add(false, dir, ".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
+	for _, level := range p.Levels() {
+		l.add(true, level.Dir, ".hx")
+		l.add(false, level.Dir, ".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
 	}
 	xdg := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(p.User, ".config"))
 	l.global = readConfig(p.User, filepath.Join(xdg, "git/config"), filepath.Join(p.User, ".gitconfig"))

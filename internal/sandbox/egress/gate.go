@@ -103,7 +103,7 @@ func newGate(cfg *config.Config, opts Options) *gate {
 		answers: map[string]event.Answer{}, refusals: map[string]string{},
 	}
 	// What a project asks for must not outlast the trust in it.
-	if !strings.HasPrefix(cfg.Origin("permissions.allow_domains", ""), cfg.Paths.ProjectSettings()+":") {
+	if !cfg.FromProject("permissions.allow_domains") {
 		g.inherited = cfg.Permissions.AllowDomains
 	}
 	return g

@@ -10,11 +10,15 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 )
 
-const logName = "transcript.jsonl"
+const (
+	logName   = "transcript.jsonl"
+	batchSize = 64 << 10
+)
 
 // ErrLocked means that another hx has the session open.
 var ErrLocked = errors.New("is open in another hx: close it there, or go on in a copy with --fork")
@@ -88,15 +92,48 @@ func (l *log) close() error {
 // readLog folds the records in r. It skips lines that it cannot read, such as
 // the half of one that a crash left.
 func readLog(r io.Reader) (*state, error) {
-	s := newState()
+	// Decoding is most of a resume, so batches of lines are decoded side by side.
+	batches := make(chan chan []record, runtime.GOMAXPROCS(0))
 	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 64<<10), math.MaxInt)
-	for lines.Scan() {
-		if rec := decodeLine(lines.Bytes()); rec != nil {
+	lines.Buffer(make([]byte, batchSize), math.MaxInt)
+	lines.Split(wholeLines)
+	go func() {
+		defer close(batches)
+		for lines.Scan() {
+			data, decoded := bytes.Clone(lines.Bytes()), make(chan []record, 1)
+			batches <- decoded
+			go func() { decoded <- decodeLines(data) }()
+		}
+	}()
+
+	s := newState()
+	for decoded := range batches {
+		for _, rec := range <-decoded {
 			rec.apply(s)
 		}
 	}
 	return s, lines.Err()
+}
+
+// wholeLines is a [bufio.SplitFunc] that takes all the lines that have been read.
+func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
+	end := bytes.LastIndexByte(data, '\n') + 1
+	if atEOF {
+		end = len(data)
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}
+
+func decodeLines(data []byte) (records []record) {
+	for line := range bytes.Lines(data) {
+		if rec := decodeLine(line); rec != nil {
+			records = append(records, rec)
+		}
+	}
+	return records
 }
 
 // decodeLine peeks at the kind, which both programs write first, so that the

@@ -93,6 +93,23 @@ func (s *store) loadIndex() index {
 	return saved
 }
 
+// outdated reports whether saving now in place of x would cost less than it
+// spares the next session.
+func (x index) outdated(now index) bool {
+	const (
+		// In terms of the time to read and hash a byte.
+		saveEntry = 1000
+		openFile  = 10_000
+	)
+	var spared int64
+	for path, e := range now {
+		if x[path] != e && e.Version.isFile() {
+			spared += openFile + e.Stat.Size
+		}
+	}
+	return x == nil || spared > saveEntry*int64(len(now))
+}
+
 func (s *store) saveIndex(x index) error {
 	var buf bytes.Buffer
 	if err := gob.NewEncoder(&buf).Encode(x); err != nil {

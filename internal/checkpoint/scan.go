@@ -39,7 +39,7 @@ func (t *Tracker) baseline() {
 		return
 	}
 	t.index = found
-	if !maps.Equal(found, saved) {
+	if saved.outdated(found) {
 		err = t.store.saveIndex(found)
 	}
 	if err == nil && t.store.evictionDue() {
@@ -98,6 +98,9 @@ func (t *Tracker) needed() map[string]bool {
 func (t *Tracker) scan(dirs []string, known index) (index, error) {
 	var mu sync.Mutex
 	found, size := index{}, int64(0)
+	if slices.Contains(dirs, t.opts.Paths.Root) {
+		found = make(index, len(known))
+	}
 	defer t.scanned.Store(0)
 	visit := func(path string) error {
 		e := t.look(path, known[path], maxScanned)
@@ -201,19 +204,19 @@ func (t *Tracker) update(dirty map[string]bool, everything bool) {
 		}
 		suspects[path] = true
 	}
-	if len(wasDir) > 0 {
-		for path := range t.index {
-			if below(wasDir, path) {
-				suspects[path] = true
-			}
-		}
-	}
 
 	found, err := t.scan(dirs, t.index)
 	if err != nil {
 		found = index{}
 	}
 	// What the scan did not meet is gone, or has become ignored.
+	if len(wasDir) > 0 {
+		for path := range t.index {
+			if _, met := found[path]; !met && below(wasDir, path) {
+				suspects[path] = true
+			}
+		}
+	}
 	direct := directPaths{}
 	for path := range suspects {
 		if _, ok := found[path]; !ok {
@@ -278,7 +281,7 @@ func (t *Tracker) merge(found index) {
 		old := t.index[path]
 		if old.Version != e.Version || (e.Version.Hash == NotKept && old.Stat != e.Stat) {
 			changed, moved[old.Stat.Inode] = append(changed, path), true
-		} else if e.Version.Exists() {
+		} else if e.Version.Exists() && e != old {
 			t.index[path] = e
 		}
 	}

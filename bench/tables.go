@@ -75,11 +75,12 @@ func repository(p *probe, files int) {
 		steps = append(steps, slow("Writing command, 300 ms model", p.shellStep(i+2)), p.readStep(i), slow("Edit, 300 ms model", p.editStep(i)))
 	}
 	last := filepath.Base(fileName(files - 1))
-	result := p.timed(inPrint(), append(steps,
-		use("Glob", "Glob", object{"pattern": "**/" + last}, fileName(files-1)),
-		use("Grep", "Grep", object{"pattern": fmt.Sprintf("file %d here", files-1)}, fileMark(files-1)),
-		use("Symbols", "Symbols", object{"mode": "definition", "symbol": "rareName"}, "func rareName"),
-	)...)
+	for i := files - 3; i < files; i++ {
+		steps = append(steps,
+			use("Glob", "Glob", object{"pattern": "**/" + filepath.Base(fileName(i))}, fileName(i)),
+			use("Grep", "Grep", object{"pattern": fmt.Sprintf("file %d here", i)}, fileMark(i)))
+	}
+	result := p.timed(inPrint(), append(steps, use("Symbols", "Symbols", object{"mode": "definition", "symbol": "rareName"}, "func rareName"))...)
 	p.time("Launch to first request", result.launch)
 	p.time("Final answer to exit", result.end)
 	p.record("Peak memory, MB", megabytes(result.peak))
@@ -88,8 +89,8 @@ func repository(p *probe, files int) {
 	p.ok(p.sh("grep -q 'mark of file' " + fileName(0)))
 	p.interactively("Launch to first echoed key", func(term *terminal) {
 		p.press(term, "First `@` to its matches", " @"+last, fileName(files-1))
-		for i := 30; i < 40; i++ {
-			p.press(term, "Later `@` to its matches", "\x17@"+filepath.Base(fileName(i)), fileName(i))
+		for i := len(last) - 1; i > 0; i-- { // the matches are painted with the echo
+			p.press(term, "A later key to its matches", "\x7f", "@"+last[:i]+"\n")
 		}
 	})
 }
@@ -148,19 +149,27 @@ func paste(p *probe, lines int) {
 }
 
 func longSession(p *probe, steps int) {
-	result := p.turn(inPrint(), final, repeat(steps, p.outputStep)...)
+	// With 2 KB from every step, sending the requests would take minutes.
+	mixed := func(i int) step {
+		if i%10 == 0 {
+			return p.outputStep(i)
+		}
+		return p.shellStep(i)
+	}
+	result := p.turn(inPrint(), final, repeat(steps, mixed)...)
 	p.record("All steps, s", total(result.steps).Seconds())
 	p.record("Their CPU time outside the kernel, s", result.user.Seconds())
 	p.record("One of the last steps, ms", every(result.steps, max(steps-20, 0), 1)...)
 	p.record("Peak memory, MB", megabytes(result.peak))
 	for range 3 {
 		result = p.turn(inPrint("--continue"), final)
-		p.ok(p.outputStep(steps - 1).verify(result.bodies[0]))
+		p.ok(mixed(steps - 1).verify(result.bodies[0]))
 		p.time("Resume to first request", result.launch)
 	}
 	p.record("That request, MB", megabytes(int64(len(result.bodies[0]))))
 	p.subcommand("hx trace", "trace")
 	p.interactively("Resume to first echoed key", func(term *terminal) {
+		p.time("Its CPU time", term.usage().cpu)
 		echo, err := term.echo()
 		p.ok(err)
 		p.record("Key to echo, ms", echo)
@@ -299,5 +308,4 @@ func anchors(p *probe, on bool) {
 	bodies := p.turn(inPrint(), final, steps...).bodies
 	perLine := float64(len(bodies[len(steps)])-len(bodies[0])) / float64(lines*len(steps))
 	p.record("Bytes sent for a line of Go's source", perLine)
-	p.record("Tokens, at 4 bytes each", perLine/bytesPerToken)
 }

@@ -193,7 +193,7 @@ func (p *playback) follow(cmd *exec.Cmd) (stop func() bool) {
 }
 
 func (s step) verify(next []byte) error {
-	if !bytes.Contains(next, []byte(s.shows)) {
+	if bytes.LastIndex(next, []byte(s.shows)) < 0 { // it is near the end of a long body
 		return fmt.Errorf("the call did not run: no %q in …%s", s.shows, next[max(len(next)-400, 0):])
 	}
 	if s.check != nil {

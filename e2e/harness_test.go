@@ -124,16 +124,14 @@ func (w *world) read(name string) string {
 	return string(data)
 }
 
-// git runs git in the project, and returns its output.
-func (w *world) git(args ...string) string {
+// git runs git in the project.
+func (w *world) git(args ...string) {
 	w.t.Helper()
 	cmd := exec.Command(testenv.Program(w.t, "git"), append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
 	cmd.Dir, cmd.Env = w.dir, w.env
-	out, err := cmd.CombinedOutput()
-	if err != nil {
+	if out, err := cmd.CombinedOutput(); err != nil {
 		w.t.Fatalf("git %v: %v\n%s", args, err, out)
 	}
-	return string(out)
 }
 
 // commit makes the project a repository that holds all its files.

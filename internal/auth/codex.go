@@ -37,7 +37,11 @@ func (s *Store) Codex(ctx context.Context, rejected string) (Token, error) {
 	} else if err != nil {
 		return Token{}, err
 	}
-	return Token{grant.Access, cmp.Or(grant.Extra["account_id"], readClaims(grant.Access).OpenAI.AccountID)}, nil
+	return Token{grant.Access, codexAccount(grant)}, nil
+}
+
+func codexAccount(grant Grant) string {
+	return cmp.Or(grant.Extra["account_id"], readClaims(grant.Access).OpenAI.AccountID)
 }
 
 func refreshCodex(ctx context.Context, old Grant) (Grant, error) {

@@ -80,6 +80,17 @@ func (s *Store) Key(name string) (Key, error) {
 	return Key{}, expired
 }
 
+// Holder returns a value that changes with the account behind the named
+// credential, but not when a token is renewed. It may be the secret itself.
+func (s *Store) Holder(name string) string {
+	if name == Codex {
+		grant, _ := s.Grant(name) // without one there is no holder
+		return codexAccount(grant) + grant.Extra["email"]
+	}
+	key, _ := s.Key(name)
+	return key.Value
+}
+
 func signedOut(format string, args ...any) error {
 	return &llm.Error{Kind: llm.Auth, Message: fmt.Sprintf(format, args...)}
 }
@@ -142,6 +153,9 @@ func (s *Store) SetKey(name, key string) error {
 		return errors.New("the key is empty")
 	case strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }):
 		return errors.New("the key holds a space, a quote or another character that no key has: give the key alone")
+	case service.Name == OpenRouter && issuer(key) != "":
+		// The name defaults to OpenRouter, which would be sent another's key.
+		return fmt.Errorf("that is not a key of OpenRouter's: save it with `hx auth set %s`", issuer(key))
 	}
 	return s.update(context.Background(), func(file object) bool {
 		entry := file.entry(service.Name, typeKey)
@@ -150,6 +164,18 @@ func (s *Store) SetKey(name, key string) error {
 		file.set(service.Name, entry)
 		return true
 	})
+}
+
+// issuer names the service, other than OpenRouter, that a key is plainly from.
+func issuer(key string) string {
+	for prefix, name := range map[string]string{
+		"sk-ant-": Anthropic, "sk-proj-": OpenAI, "sk-svcacct-": OpenAI, "tvly-": Tavily, DevinPrefix: Devin,
+	} {
+		if strings.HasPrefix(key, prefix) {
+			return name
+		}
+	}
+	return ""
 }
 
 // Clear removes the key or the grant that is saved under name, and reports

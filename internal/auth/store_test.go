@@ -194,6 +194,8 @@ func TestSetKeyRefuses(t *testing.T) {
 		{Tavily, "export KEY=secret", "key alone"},
 		{Tavily, `"secret"`, "key alone"},
 		{Tavily, "secret\u200b", "key alone"},
+		{OpenRouter, "sk-ant-api03-secret", "hx auth set anthropic-api"},
+		{OpenRouter, "tvly-dev-secret", "hx auth set tavily"},
 		{Codex, "secret", "hx auth login openai-codex"},
 		{"secret", "k", "use one of openrouter"},
 	} {

@@ -53,7 +53,7 @@ func (c cache) read() snapshot {
 	return s
 }
 
-func (s snapshot) has(route *route) bool { return s.Routes[route.prefix].Source == route.source }
+func (s snapshot) has(route *route) bool { return s.Routes[route.prefix].Source == route.source() }
 
 func (s snapshot) fresh(route *route) bool {
 	return s.has(route) && time.Since(s.Routes[route.prefix].Fetched).Abs() < 24*time.Hour
@@ -109,7 +109,7 @@ func (c cache) write(lists map[*route][]entry) error {
 		s.Routes = map[string]stamp{}
 	}
 	for route, list := range lists {
-		s.Routes[route.prefix] = stamp{route.source, time.Now().UTC().Truncate(time.Second)}
+		s.Routes[route.prefix] = stamp{route.source(), time.Now().UTC().Truncate(time.Second)}
 		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.Route == route.prefix })
 		for _, e := range list {
 			e.Route = route.prefix
@@ -134,8 +134,8 @@ func (c cache) write(lists map[*route][]entry) error {
 	return nil
 }
 
-// digest stands for a base URL in the file, since one may hold a password.
-func digest(base string) string {
-	sum := sha256.Sum256([]byte(base))
+// digest stands for a list's source in the file, since that may hold a secret.
+func digest(source string) string {
+	sum := sha256.Sum256([]byte(source))
 	return hex.EncodeToString(sum[:6])
 }

@@ -104,27 +104,31 @@ func claude(e entry) entry {
 	} else if e.Efforts = budgetEfforts(); version == "4.5" {
 		e.MaxOutput = 64_000
 	}
-	price := func(input, output float64) *llm.Price {
-		return &llm.Price{Input: input, Output: output, CacheRead: input / 10, CacheWrite: input * 1.25}
+	// The prices are as of December 2026.
+	price := func(input, output, cached float64) *llm.Price {
+		return &llm.Price{Input: input, Output: output, CacheRead: cached, CacheWrite: input * 1.25}
 	}
 	switch family + "-" + version {
 	case "fable-5.2":
-		e.Price = price(8, 40)
-	case "fable-5.1":
-		e.Price = price(10, 50)
+		e.Price = price(8, 40, 0.2)
+	case "fable-5.1", "mythos-5.1":
+		e.Price = price(10, 50, 0.25)
+	case "fable-5", "mythos-5":
+		e.Price = price(10, 50, 1)
 	case "opus-5.5":
-		e.Price = price(4, 20)
-		e.Price.CacheRead = 0.2
+		e.Price = price(4, 20, 0.2)
 	case "opus-4.5", "opus-4.6", "opus-4.7", "opus-4.8", "opus-5":
-		e.Price = price(5, 25)
-	case "sonnet-5", "sonnet-5.5":
-		e.Price = price(2, 10)
+		e.Price = price(5, 25, 0.5)
+	case "sonnet-5.5":
+		e.Price = price(2, 10, 0.1)
+	case "sonnet-5":
+		e.Price = price(2, 10, 0.2)
 	case "sonnet-4", "sonnet-4.5", "sonnet-4.6":
-		e.Price = price(3, 15)
+		e.Price = price(3, 15, 0.3)
 	case "haiku-5.5":
-		e.Price, e.Tiers = price(0.1, 0.5), []tier{{Above: 100_000}}
+		e.Price, e.Tiers = price(0.1, 0.5, 0.01), []tier{{100_000, price(0.5, 2.5, 0.05)}}
 	case "haiku-4.5":
-		e.Price = price(1, 5)
+		e.Price = price(1, 5, 0.1)
 	}
 	return e
 }

@@ -195,6 +195,9 @@ func (c *conversation) remedy(failure *llm.Error, affordable *int) string {
 	// llama.cpp refuses an image with a 500.
 	refused := failure.Kind == llm.Rejected || failure.Kind == llm.Transient && strings.Contains(message, "not supported")
 	switch {
+	// Mistral's API and chat templates, and Gemma's template, under any status.
+	case containsAny(message, "roles must alternate", "unexpected role 'user'") && c.history.takeTurns():
+		return "joining adjacent messages"
 	case !refused:
 	case containsAny(message, "signature", "encrypted", "of type 'reasoning'", "thinking block", "`thinking`") && c.history.dropReasoning():
 		return "leaving out earlier reasoning"

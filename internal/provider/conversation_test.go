@@ -2,7 +2,9 @@ package provider
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -172,6 +174,70 @@ func TestARefusedPartIsLeftOut(t *testing.T) {
 	})
 }
 
+// The script refuses what Devstral's chat template does, with llama.cpp's status.
+func TestAServerThatWantsTurnsTaken(t *testing.T) {
+	tr := routeNamed("own-chat").start(t, func(r *fake.Request) fake.Reply {
+		var body struct {
+			Messages []struct {
+				Role  string
+				Calls []any `json:"tool_calls"`
+			}
+		}
+		must(t, json.Unmarshal(r.Body, &body))
+		last := ""
+		for _, m := range body.Messages {
+			if m.Role == "tool" || m.Calls != nil {
+				continue
+			} else if m.Role == last {
+				return fake.Reply{Status: http.StatusInternalServerError, Error: "conversation roles must alternate user and assistant roles"}
+			}
+			last = m.Role
+		}
+		return fake.Reply{Calls: []fake.Call{bash("{}")}}
+	})
+	tr.add(llm.UserText("A notice."))
+	tr.step()
+	equal(t, tr.last().Last().Text, "Hello <&>\n\nA notice.")
+
+	tr.add(llm.UserText("Another."))
+	reply, err := tr.stream()
+	must(t, err)
+	shot := llm.ToolResult{CallID: calls(reply)[0].ID, Text: "Taken.", Images: []llm.Image{picture()}}
+	tr.add(reply.Message, &llm.Message{Role: llm.User, Parts: []llm.Part{shot}}, llm.UserText("A third."))
+	tr.step()
+	equal(t, len(tr.requests()), 4)
+	equal(t, tr.last().Last().Images, 1)
+	holds(t, tr.last().Last().Text, "A third.")
+	must(t, tr.last().Extends(tr.requests()[2]))
+}
+
+func TestAFailedCallMayBringAPicture(t *testing.T) {
+	for _, route := range testRoutes() {
+		tr := route.start(t, fake.Sequence(fake.Reply{Calls: []fake.Call{bash("{}")}}, fake.Reply{Text: "I see."}))
+		reply, err := tr.stream()
+		must(t, err)
+		failed := llm.ToolResult{CallID: calls(reply)[0].ID, Text: "No such button.", Images: []llm.Image{picture()}, IsError: true}
+		tr.add(reply.Message, &llm.Message{Role: llm.User, Parts: []llm.Part{failed}})
+		equal(t, tr.step().Message.Text(), "I see.")
+	}
+}
+
+func TestWhatIsKnownOfOpenAIsModels(t *testing.T) {
+	for name, want := range map[string]string{
+		"o3":                 "0 [low medium high]",
+		"gpt-4o-mini":        "128000 []",
+		"gpt-5-2025-08-07":   "272000 [minimal low medium high]",
+		"gpt-5.1-codex":      "0 [low medium high]",
+		"gpt-5.5":            "922000 [none low medium high xhigh]",
+		"gpt-6.2-sol":        "922000 [low medium high xhigh max]",
+		"something\nstrange": "0 []",
+	} {
+		e := gpt(entry{}, name)
+		equal(t, fmt.Sprint(e.Window, e.Efforts), want)
+	}
+	equal(t, gpt(entry{}, "gpt-5.5").price(llm.Usage{Input: 300_000, Output: 100_000, Unpriced: true}).Cost, 7.5)
+}
+
 func TestRequestsFitTheModel(t *testing.T) {
 	ok := fake.Reply{Text: "Fine."}
 	tr := startTrial(t, "openrouter", ok, ok, ok)
@@ -223,9 +289,12 @@ func TestPricing(t *testing.T) {
 	}{
 		{"anthropic", "anthropic-api/claude-opus-5-5", 0.074, false},
 		{"anthropic", "anthropic-api/claude-sonnet-4-5-20250929", 0.0855, false},
-		{"anthropic", "anthropic-api/claude-haiku-5-5", 0, true}, // past its first tier
-		{"openrouter", sonnet, 0, true},                          // no cost came, and there is no catalogue
-		{"openai", "openai-api/gpt-5.5", 0, true},
+		{"anthropic", "anthropic-api/claude-fable-5-1", 0.135, false},
+		{"anthropic", "anthropic-api/claude-haiku-5-5", 0.01425, false}, // past its first tier
+		{"openrouter", sonnet, 0, true},                                 // no cost came, and there is no catalogue
+		{"openai", "openai-api/gpt-5.5-2026-04-23", 0.14, false},
+		{"openai", "openai-api/gpt-6.2-sol", 0.037, false},
+		{"openai", "openai-api/gpt-5.5-pro", 0, true},
 		{"chatgpt", "openai-codex/gpt-5.5", 0, false},
 		{"own-anthropic", "own/claude-opus-5-5", 0, true},
 	} {

@@ -26,6 +26,8 @@ type history struct {
 	images bool
 	// mute and blind hold messages whose reasoning or images a server has refused.
 	mute, blind map[*llm.Message]bool
+	// strict means that the server wants the user and the model to take turns.
+	strict bool
 
 	seen, sent []*llm.Message
 	tokens     int
@@ -46,11 +48,50 @@ func (h *history) update(messages []*llm.Message, model llm.Model) []*llm.Messag
 	}
 	for _, m := range messages[len(h.seen):] {
 		if sendable := h.convert(m); sendable != nil {
-			h.sent, h.tokens = append(h.sent, sendable), h.tokens+llm.Estimate(sendable)
+			h.add(sendable)
+			h.tokens += llm.Estimate(sendable)
 		}
 		h.seen = append(h.seen, m)
 	}
 	return h.sent
+}
+
+// add appends m to what is sent. For a strict server, it joins the user's
+// messages, and parts them from results with a line in the model's voice.
+func (h *history) add(m *llm.Message) {
+	n := len(h.sent)
+	switch {
+	case !h.strict || m.Role == llm.Assistant:
+	case hasResults(m):
+		// Chat Completions would put their images in a user's message.
+		pictures := &llm.Message{Role: llm.User}
+		for i, result := range llm.PartsOf[llm.ToolResult](m) {
+			for _, image := range result.Images {
+				pictures.Parts = append(pictures.Parts, image)
+			}
+			result.Images = nil
+			m.Parts[i] = result
+		}
+		if h.sent = append(h.sent, m); pictures.Parts != nil {
+			h.add(pictures)
+		}
+		return
+	case n == 0 || h.sent[n-1].Role == llm.Assistant:
+	case hasResults(h.sent[n-1]):
+		h.sent = append(h.sent, &llm.Message{Role: llm.Assistant, Parts: []llm.Part{llm.Text{Text: "I will go on from these results."}}})
+	default:
+		h.sent, m = h.sent[:n-1], &llm.Message{Role: llm.User, Parts: slices.Concat(h.sent[n-1].Parts, m.Parts)}
+	}
+	h.sent = append(h.sent, m)
+}
+
+func hasResults(m *llm.Message) bool { return llm.PartsOf[llm.ToolResult](m) != nil }
+
+// takeTurns makes the history strict, and reports whether that is news.
+func (h *history) takeTurns() bool {
+	was := h.strict
+	h.strict, h.ids = true, nil
+	return !was
 }
 
 // convert returns nil for a reply with nothing to send.

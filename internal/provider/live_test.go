@@ -3,7 +3,11 @@
 package provider
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/color"
+	"image/png"
 	"os"
 	"strings"
 	"testing"
@@ -29,7 +33,7 @@ func TestLive(t *testing.T) {
 	router.RefreshIfStale(t.Context())
 	for _, id := range ids {
 		for name, check := range map[string]func(*trial, llm.Model){
-			"wire format": liveText, "tools and reasoning": liveTools, "cache": liveCache,
+			"wire format": liveText, "tools and reasoning": liveTools, "an image": liveImage, "cache": liveCache,
 		} {
 			t.Run(id+"/"+name, func(t *testing.T) {
 				model, warning := router.Model(t.Context(), id)
@@ -77,7 +81,29 @@ func liveTools(tr *trial, model llm.Model) {
 	if model.Efforts != nil && tr.router.routeOf(model.ID).server == nil && len(llm.PartsOf[llm.Reasoning](reply.Message)) == 0 {
 		tr.Error("no reasoning came, so none can be replayed")
 	}
+	tr.add(llm.UserText("<notice>\nGit branch: main\n</notice>"))
 	tr.flawless()
+}
+
+// liveImage sends a picture as the result of a failed call, the form that most routes restrict.
+func liveImage(tr *trial, model llm.Model) {
+	if !model.Images {
+		tr.Skip("the model takes no images")
+	}
+	var data bytes.Buffer
+	must(tr, png.Encode(&data, image.NewPaletted(image.Rect(0, 0, 64, 64), color.Palette{color.RGBA{R: 255, A: 255}})))
+	tr.request.Messages = []*llm.Message{llm.UserText("Call Bash once with `screenshot`, then name the colour of the picture, in English.")}
+	reply, err := tr.stream()
+	must(tr, err)
+	results := &llm.Message{Role: llm.User}
+	for _, call := range calls(reply) {
+		results.Parts = append(results.Parts, llm.ToolResult{
+			CallID: call.ID, Text: "The window closed, but here is the picture.", IsError: true,
+			Images: []llm.Image{{MediaType: "image/png", Data: data.Bytes(), Width: 64, Height: 64}},
+		})
+	}
+	tr.add(reply.Message, results)
+	holds(tr, strings.ToLower(tr.flawless().Message.Text()), "red")
 }
 
 func liveCache(tr *trial, _ llm.Model) {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"hx/internal/auth"
@@ -33,8 +34,8 @@ const (
 type route struct {
 	// prefix starts the id of each of its models. OpenRouter has none.
 	prefix, title string
-	// source identifies the server, and so what a cached list is a list of.
-	source string
+	// source identifies the server, and the account where the list is its own.
+	source func() string
 	idle   time.Duration
 
 	// check says why the route cannot be used, without the network.
@@ -145,12 +146,15 @@ func (r *Router) keyed(name, variable, base string, header func(key string) http
 	}
 	route := newRoute(endpoint, cmp.Or(os.Getenv(variable), base), variable)
 	route.prefix = name + "/"
+	if server := route.source; name != auth.OpenRouter { // whose list is the same for all
+		route.source = sync.OnceValue(func() string { return digest(server() + r.keys.Holder(name)) })
+	}
 	return endpoint, route
 }
 
 // newRoute gives endpoint its base URL, which was set at origin.
 func newRoute(endpoint *wire.Endpoint, base, origin string) *route {
-	route := &route{title: endpoint.Name, source: digest(base), idle: idleQuiet, assume: assumed}
+	route := &route{title: endpoint.Name, source: func() string { return digest(base) }, idle: idleQuiet, assume: assumed}
 	credential := endpoint.Credential
 	route.check = func() error {
 		_, err := credential(context.Background(), "")

@@ -200,7 +200,7 @@ func TestTheCatalogue(t *testing.T) {
 	equal(t, e.price(llm.Usage{Input: 500_000, Output: 100_000, Unpriced: true}).Cost, 4.5)
 
 	model, _ = r.Model(t.Context(), "openai-api/gpt-5.5")
-	equal(t, fmt.Sprint(model.Window, *model.Price), "272000 {5 30 0 0}")
+	equal(t, fmt.Sprint(model.Window, *model.Price), "922000 {5 30 0 0}")
 	model, warning = r.Model(t.Context(), "a/tier")
 	equal(t, model.Window, llm.DefaultWindow)
 	holds(t, warning.Error(), "OpenRouter does not list the model a/tier")
@@ -232,6 +232,20 @@ func TestWhenTheCatalogueIsFetchedAgain(t *testing.T) {
 			models, _ := restart(r).Models(t.Context(), false)
 			equal(t, len(models), 3)
 		})
+	}
+}
+
+func TestAListBelongsToItsAccount(t *testing.T) {
+	s := newSite(t, map[string]string{"/codex/models": `{"models":[{"slug":"a"}]}`})
+	r := routeNamed("chatgpt").at(t, s.URL).router
+	for _, step := range []struct {
+		token, account string
+		fetches        int
+	}{{"first", "home", 1}, {"renewed", "home", 0}, {"second", "work", 1}} {
+		must(t, r.keys.SaveGrant(auth.Codex, auth.Grant{Access: step.token, Extra: map[string]string{"account_id": step.account}}))
+		_, err := r.Models(t.Context(), false)
+		must(t, err)
+		equal(t, len(s.drain()), step.fetches)
 	}
 }
 
@@ -321,7 +335,7 @@ func FuzzCatalogue(f *testing.F) {
 	f.Add(`{"version":1,"routes":{"":{"source":"s"}},"models":[` + "\n" + `{"id":"a","window":1},` + "\n{\"id\":\"a\",\n]}\n")
 	f.Add("\n]}\n")
 	f.Fuzz(func(t *testing.T, data string) {
-		c, to := cache{t.TempDir() + "/models.json"}, &route{source: "s"}
+		c, to := cache{t.TempDir() + "/models.json"}, &route{source: func() string { return "s" }}
 		must(t, os.WriteFile(c.path, []byte(data), 0o600))
 		c.read().find(to, "a")
 		must(t, c.write(map[*route][]entry{to: {assumed("a")}}))

@@ -146,8 +146,10 @@ func TestReasoningGoesBackAsItCame(t *testing.T) {
 	}{
 		"two fields at once": {"own-chat", []string{delta(`"reasoning_content":"","reasoning":"a"`), delta(`"reasoning":"b","reasoning_text":"b"`)}, `"reasoning":"ab"`},
 		"an empty field":     {"own-chat", []string{delta(`"reasoning_content":""`)}, `"reasoning_content":""`},
-		"an empty list":      {"openrouter", []string{details("")}, `"reasoning_details":[]`},
-		"never signed":       {"openrouter", []string{details(`{` + claude + `,"text":"a"}`)}, `"reasoning_details":[]`},
+		"a signature on the call": {"own-chat", []string{delta(`"tool_calls":[{"id":"x","extra_content":{"google":{"thought_signature":"1"}}}]`)},
+			`"arguments":"{}"},"extra_content":{"google":{"thought_signature":"1"}}}`},
+		"an empty list": {"openrouter", []string{details("")}, `"reasoning_details":[]`},
+		"never signed":  {"openrouter", []string{details(`{` + claude + `,"text":"a"}`)}, `"reasoning_details":[]`},
 		"two signed blocks": {"openrouter", []string{
 			details(`{` + claude + `,"text":"a","signature":null}`), details(`{` + claude + `,"text":"b"}`), details(`{` + claude + `,"signature":"1"}`),
 			details(`{` + claude + `,"text":"c","signature":"2","novel":[1]}`),

@@ -165,7 +165,9 @@ func encode(m *llm.Message, before uint32) []byte {
 			for _, picture := range part.Images {
 				content = append(content, image(picture))
 			}
-			out.Content = append(out.Content, block{Type: "tool_result", ToolUseID: part.CallID, IsError: part.IsError, Content: content})
+			// An error may hold only text, so one with a screenshot has to speak for itself.
+			isError := part.IsError && len(part.Images) == 0
+			out.Content = append(out.Content, block{Type: "tool_result", ToolUseID: part.CallID, IsError: isError, Content: content})
 		}
 	}
 	return wire.Encode(out)

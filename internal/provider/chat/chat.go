@@ -93,6 +93,8 @@ type toolCall struct {
 	ID       string   `json:"id"`
 	Type     string   `json:"type"`
 	Function function `json:"function"`
+
+	Extra json.RawMessage `json:"extra_content,omitempty"`
 }
 
 type function struct {
@@ -192,11 +194,13 @@ func (p *Provider) assistant(m *llm.Message) message {
 	if text := m.Text(); text != "" {
 		out.Content = text
 	}
-	for _, call := range llm.PartsOf[llm.ToolCall](m) {
-		out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, "function", function{call.Name, string(call.Args)}})
-	}
+	var kept memo
 	for _, thought := range llm.PartsOf[llm.Reasoning](m) {
-		out.thoughts = wire.Opaque[memo](thought).replay(thought.Text, p.opts.OpenRouter)
+		kept = wire.Opaque[memo](thought)
+		out.thoughts = kept.replay(thought.Text, p.opts.OpenRouter)
+	}
+	for i, call := range llm.PartsOf[llm.ToolCall](m) {
+		out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, "function", function{call.Name, string(call.Args)}, kept.Extras[i]})
 	}
 	host := p.opts.Endpoint.Base.Host
 	if out.ToolCalls != nil && out.ReasoningContent == nil && (host == "api.deepseek.com" || strings.HasPrefix(host, "api.moonshot.")) {

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -35,6 +36,7 @@ type callDelta struct {
 		Name      string
 		Arguments wire.Loose
 	}
+	Extra json.RawMessage `json:"extra_content"`
 }
 
 type usage struct {
@@ -78,6 +80,7 @@ type decoder struct {
 func newDecoder(emit func(llm.Delta), splitTags bool) *decoder {
 	d := &decoder{emit: emit, tags: thinkTags{over: !splitTags}}
 	d.reasoning.Part, d.text.Part = llm.Reasoning{}, llm.Text{}
+	d.thoughts.Extras = map[int]json.RawMessage{}
 	return d
 }
 
@@ -119,7 +122,8 @@ func (d *decoder) write(reasoning, text string) {
 
 func (d *decoder) addCall(delta callDelta) {
 	name, args := delta.Function.Name, string(delta.Function.Arguments)
-	if delta.ID == "" && name == "" && args == "" {
+	signed := bytes.HasPrefix(delta.Extra, []byte("{"))
+	if delta.ID == "" && name == "" && args == "" && !signed {
 		return
 	}
 	c := d.continued(delta)
@@ -127,6 +131,9 @@ func (d *decoder) addCall(delta callDelta) {
 		c = &call{index: delta.Index}
 		c.Part = llm.ToolCall{}
 		d.calls = append(d.calls, c)
+	}
+	if signed {
+		d.thoughts.Extras[slices.Index(d.calls, c)] = delta.Extra
 	}
 	c.id = cmp.Or(c.id, delta.ID)
 	c.Part = llm.ToolCall{ID: c.id, Name: cmp.Or(c.Part.(llm.ToolCall).Name, name)}

@@ -50,6 +50,9 @@ func (d detail) textKey() string {
 type memo struct {
 	Field   string   `json:"field,omitempty"`
 	Details []detail `json:"details,omitzero"`
+	// Extras holds each call's extra_content, by position. Google puts Gemini's
+	// signature there, and refuses a call that comes back without it.
+	Extras map[int]json.RawMessage `json:"extras,omitempty"`
 }
 
 func (m memo) replay(text string, openRouter bool) thoughts {
@@ -136,7 +139,7 @@ func (c *collector) closeDetail() {
 
 // opaque returns the memo as JSON, or nothing if no reasoning field came.
 func (c *collector) opaque() string {
-	if c.Field == "" && c.Details == nil {
+	if c.Field == "" && c.Details == nil && len(c.Extras) == 0 {
 		return ""
 	}
 	c.closeDetail()
@@ -148,5 +151,5 @@ func (c *collector) opaque() string {
 			kept = append(kept, d)
 		}
 	}
-	return string(wire.Encode(memo{c.Field, kept}))
+	return string(wire.Encode(memo{c.Field, kept, c.Extras}))
 }

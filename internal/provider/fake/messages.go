@@ -57,6 +57,11 @@ func (r *Request) addMessage(entry messagesEntry, marked bool) error {
 			if b.IsError && len(b.Content) == 0 {
 				return errors.New("content cannot be empty if `is_error` is true")
 			}
+			for _, inner := range b.Content {
+				if b.IsError && inner.Type != "text" {
+					return errors.New("all content must be type `text` if `is_error` is true")
+				}
+			}
 			m.Results = append(m.Results, Result{CallID: b.ToolUseID, Text: b.Content.text(), IsError: b.IsError})
 		}
 	}

@@ -49,6 +49,9 @@ func (l *Loose) UnmarshalJSON(data []byte) error {
 }
 
 func parseProblem(body []byte) problem {
+	if list := []json.RawMessage(nil); json.Unmarshal(body, &list) == nil && len(list) > 0 { // as Google sends it
+		body = list[0]
+	}
 	var p problem
 	if lenient(json.Unmarshal(body, &p)) != nil {
 		return problem{}
@@ -121,9 +124,11 @@ func (p problem) kind(status int, header http.Header, clues string) llm.ErrorKin
 	}
 	switch {
 	case status == http.StatusRequestEntityTooLarge, has("input token count") && has("exceeds the maximum"),
-		has("context_length_exceeded", "exceed_context_size_error", "maximum context length is", "prompt is too long",
+		has("context_length_exceeded", "exceed_context_size_error", "prompt is too long",
 			"input is too long", "exceeds the context window", "maximum prompt length is", "greater than the context length",
-			"exceed context limit", "exceeds the available context size", "context size has been exceeded"):
+			"exceed context limit", "exceeds the available context size", "context size has been exceeded",
+			"maximum context length", "exceeded model token limit", "reduce the length of the messages",
+			"request too large for"): // more than a minute's allowance of tokens, which no wait will mend
 		return llm.Overflow
 	case retry == "true", p.Metadata.LimitSource == "openrouter_in_flight_budget":
 		return llm.Transient

@@ -27,6 +27,8 @@ var failures = []failureCase{
 	{400, "", `{"error":{"message":"The input token count (9) exceeds the maximum"}}`, llm.Overflow, "", 0},
 	{400, "", `{"object":"error","message":"This model's maximum context length is 4096 tokens","code":400}`, llm.Overflow, "4096", 0},
 	{400, "", `{"error":"tokens to keep is greater than the context length"}`, llm.Overflow, "tokens to keep", 0},
+	{429, "", `{"error":{"code":"rate_limit_exceeded","message":"Request too large for gpt-5 on tokens per min"}}`, llm.Overflow, "per min", 0},
+	{400, "", `[{"error":{"code":400,"message":"Unknown name"}}]`, llm.Rejected, "Test: Unknown name (HTTP 400)", 0},
 	{413, "", ``, llm.Overflow, "Request Entity Too Large", 0},
 	{0, "", `{"type":"response.failed","response":{"error":{"code":"context_length_exceeded","message":"m"}}}`, llm.Overflow, ": m", 0},
 	{401, "", `{"error":{"message":"Bad key s3cret-key"}}`, llm.Auth, "Bad key [redacted] (HTTP 401); fix it", 0},

@@ -66,8 +66,9 @@ func (s *Stream) Next(v any) bool {
 	return s.err == nil
 }
 
-// readEvent gathers the data of the next event that has any. Unlike a scanner,
-// which looks at a growing event again after each read, it takes linear time.
+// readEvent gathers the data of the next event that has any, in linear time.
+// A reader built on a bufio.Scanner, such as go-sse, searches a growing event
+// again after each read, and one event may hold many megabytes.
 func (s *Stream) readEvent() bool {
 	s.data = s.data[:0]
 	for {

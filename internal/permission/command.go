@@ -99,20 +99,23 @@ func (c *command) files() {
 			continue
 		}
 		names := c.spellings(file.Path)
-		target := names[len(names)-1]
 		if file.Use >= cmdline.Write {
 			c.changes(file, names)
 			continue
 		}
-		if c.touch(names, "Read"); strings.HasPrefix(names[0], "/proc/") && strings.Contains(names[0], "/cwd") {
+		if c.opens(names); strings.HasPrefix(names[0], "/proc/") && strings.Contains(names[0], "/cwd") {
 			c.Doubt = cmp.Or(c.Doubt, "it names a file through a process's working directory")
 		}
-		if c.secret(c.mode, names...) {
-			c.exposes = target
-		}
 		if file.Use == cmdline.Search {
-			c.search(target, file.Filter)
+			c.search(names[len(names)-1], file.Filter)
 		}
+	}
+}
+
+// opens judges the reading of a file, given by its spellings.
+func (c *command) opens(names []string) {
+	if c.touch(names, "Read"); c.secret(c.mode, names...) {
+		c.exposes = names[len(names)-1]
 	}
 }
 

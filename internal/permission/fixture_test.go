@@ -28,7 +28,7 @@ func newFixture(t testing.TB) *fixture {
 		".ssh/id_ed25519", ".aws/credentials", ".hx/auth.json", ".hx/skills/a/SKILL.md", ".hx/sessions/1/outputs/a", "notes.txt",
 		"app/.git/HEAD", "app/.git/config", "app/.git/objects/a", "app/.git/refs/a", "app/.git/hooks/a.sample",
 		"app/.env", "app/.env.local", "app/.env.example", "app/README.md", "app/go.sum", "app/src/a.go", "app/src/b.go",
-		"app/secrets/key", "app/tricky/-oout", "../tmp/a",
+		"app/secrets/key", "app/tricky/-oout", "app/spaced/a .env", "app/linked/a", "../tmp/a",
 	} {
 		files[name] = ""
 	}
@@ -36,6 +36,7 @@ func newFixture(t testing.TB) *fixture {
 	testenv.WriteFiles(t, home, files)
 	f.link("notes", ".env")
 	f.link("keys", "../.ssh")
+	f.link("linked/key", "../../.ssh/id_ed25519")
 	return f
 }
 

@@ -1,8 +1,10 @@
 package permission
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -22,7 +24,11 @@ func (c *command) search(root string, filter cmdline.Filter) {
 	for _, closed := range c.places().closed {
 		rest, below := strings.CutPrefix(strings.ToLower(closed), strings.TrimSuffix(strings.ToLower(root), "/")+"/")
 		if first, _, _ := strings.Cut(rest, "/"); below && !filter.Skips(first, true) && exists(closed) {
-			c.refuse("it would search %s, which is closed%s", closed, insteadOfSearch)
+			if filter.Opens && !filter.Enters { // a listing, which often names nothing in there
+				c.Doubt = cmp.Or(c.Doubt, "it may open files in "+closed)
+			} else {
+				c.refuse("it would search %s, which is closed%s", closed, insteadOfSearch)
+			}
 			return
 		}
 	}
@@ -34,11 +40,24 @@ func (c *command) search(root string, filter cmdline.Filter) {
 
 	var mu sync.Mutex
 	visit := func(path string, entry fs.DirEntry) error {
-		if entry.IsDir() || filter.Skips(entry.Name(), false) {
-			return nil
-		}
 		mu.Lock()
 		defer mu.Unlock()
+		link := entry.Type() == fs.ModeSymlink
+		if link && filter.Enters && isDir(path) {
+			c.Doubt = cmp.Or(c.Doubt, "it follows the link "+c.show(path))
+		}
+		if filter.Skips(entry.Name(), false) {
+			return nil
+		}
+		if name := fspath.Rel(root, path); filter.Opens && (strings.ContainsAny(name, filter.Splits) || name[0] == '-') {
+			c.Doubt = cmp.Or(c.Doubt, "the name "+c.show(path)+" would be taken for something else")
+		}
+		if link && filter.Opens {
+			c.opens(c.spellings(path))
+		}
+		if entry.IsDir() {
+			return nil
+		}
 		return c.searched(path, ruled)
 	}
 	enter := func(path string) bool { return !filter.Skips(filepath.Base(path), true) }
@@ -60,6 +79,11 @@ func (c *command) search(root string, filter cmdline.Filter) {
 		}
 		return visit(path, entry)
 	})
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // searched judges one file of a search, and returns [fs.SkipAll] when no other can matter.

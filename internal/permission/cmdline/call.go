@@ -25,7 +25,7 @@ func (a *analyzer) call(cmd *syntax.CallExpr, input string) []string {
 		return nil
 	}
 	from := a.dirs
-	a.command(Part{Variables: variables, Words: words}, input)
+	a.command(Part{Variables: variables, Words: words, fed: a.fed(cmd, texts(words))}, input)
 	if words[0].Text == "cd" {
 		return a.destinations(from, texts(words))
 	}
@@ -53,7 +53,7 @@ func (a *analyzer) command(part Part, input string) {
 	a.withoutOptions(part)
 
 	words := texts(part.Words)
-	part.ReadOnly = a.effects(name, words[1:]) && standard(first.Text) && len(part.Variables) == 0
+	part.ReadOnly = (a.views(part) || a.effects(name, words[1:])) && standard(first.Text) && len(part.Variables) == 0
 	a.add(part)
 	switch {
 	case listed("cd pushd popd", name):

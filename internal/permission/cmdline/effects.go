@@ -78,15 +78,17 @@ func (a *analyzer) reads(key string, r reader, args args) {
 
 	var filter Filter
 	switch {
-	case key == "rg" && !args.has("--files"):
+	case key == "rg" && args.values("--files") == nil:
 		filter = ripgrepFilter(args)
 	case key == "git grep":
 		filter.SkipIgnored = !args.has("--untracked")
-	case strings.HasSuffix(key, "grep") && args.has("-r -R -d --recursive --dereference-recursive --directories"):
+	case strings.HasSuffix(key, "grep") && args.has(grepRecursive):
 		filter = Filter{Include: args.values("--include"), Exclude: args.values("--exclude"), ExcludeDirs: args.values("--exclude-dir")}
 		if filter.Include != nil && args.has("--exclude-from") || !simple(filter.Include) {
 			filter.Include, filter.Exclude = nil, nil // their order decides
 		}
+		filter.Enters = args.has("-R --dereference-recursive")
+		filter.Opens = filter.Enters
 	case strings.HasSuffix(key, "diff") && a.directories(files) > 1:
 	default:
 		return

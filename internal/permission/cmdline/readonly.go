@@ -19,7 +19,9 @@ type reader struct {
 	text, blind bool
 	// script means that the first operand is a pattern or program, not a file.
 	script bool
-	check  func(args) bool
+	// whole means that the program takes no prefix for a long option.
+	whole bool
+	check func(args) bool
 }
 
 const (
@@ -28,9 +30,10 @@ const (
 	rgValued = `-e -f -m -A -B -C -g -t -T -r -j -M -d -E --regexp --file --max-count --after-context --before-context --context
 		--glob --iglob --type --type-not --replace --max-depth --max-columns --sortr --colors --threads --encoding --engine
 		--max-filesize --context-separator --path-separator --field-match-separator --field-context-separator --maxdepth`
-	gitUnsafe = "--output --ext-diff --textconv --filters --show-signature --help --no-index"
-	refFlags  = "-l --list -a --all -r --remotes -v --verbose -n --show-current --contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color"
-	refValued = "--contains --no-contains --merged --no-merged --points-at --sort --format"
+	grepRecursive = "-r -R -d --recursive --dereference-recursive --directories"
+	gitUnsafe     = "--output --ext-diff --textconv --filters --show-signature --help --no-index"
+	refFlags      = "-l --list -a --all -r --remotes -v --verbose -n --show-current --contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color"
+	refValued     = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 )
 
 // readers is keyed by a program's name, or its name and subcommand.
@@ -58,28 +61,30 @@ var readers = sync.OnceValue(func() map[string]reader {
 		"command":  {text: true, only: "-v -V", check: func(a args) bool { return len(a.all) > 0 && listed("-v -V", a.all[0]) }},
 		"set":      {text: true, only: "-e -u -x -o", check: each("pipefail errexit nounset +e +x")},
 		"read":     {text: true, only: "-r", check: func(a args) bool { return !slices.ContainsFunc(a.operands, not(private)) }},
-		"ps":       {text: true, only: "-e -f -A -p --sort", valued: "-p", check: each("aux ax auxww")},
+		"ps":       {text: true, only: "-e -f -A -p -o --sort", valued: "-p -o", check: each("aux ax auxww")},
 		"pgrep":    {text: true, only: "-a -f -l -x"},
 
-		"grep,egrep,fgrep": {script: true, unsafe: "-R -S --dereference-recursive", valued: grepValued},
-		"rg":               {script: true, unsafe: "--pre --pre-glob --hostname-bin -z --search-zip -L --follow --ignore-file --type-add --type-clear --dfa-size-limit --regex-size-limit --hyperlink-format", valued: rgValued},
+		"grep,egrep,fgrep": {script: true, unsafe: "-S", valued: grepValued},
+		"rg":               {script: true, whole: true, unsafe: "--pre --pre-glob --hostname-bin -z --search-zip -L --follow --ignore-file --type-add --type-clear --dfa-size-limit --regex-size-limit --hyperlink-format", valued: rgValued},
 		"fd,fdfind":        {script: true, unsafe: "-x -X --exec --exec-batch -l --list-details", valued: "-e -t -d -E"},
 		"find":             {check: findsOnly},
 		"jq":               {script: true, unsafe: "-f --from-file"},
 		"sed":              {script: true, only: "-n -E -r -e -s -z --quiet", valued: "-e", check: sedPrints},
 		"awk,gawk,mawk":    {script: true, only: "-F -v", valued: "-F -v", check: awkPrints},
-		"gofmt":            {only: "-l -s -e"},
+		"gofmt":            {only: "-l -s -e -d"},
 
 		"go version,go env": {text: true, only: "-json"},
 		"go doc,go list":    {only: "-all -src -short -u -m -json -f -deps -e -test", valued: "-f"},
-		"node,python,python3,ruby,java,gcc,clang,make,cmake,npm,uv,docker,bash,git": {
-			check: func(a args) bool { return len(a.all) == 1 && a.all[0] == "--version" },
-		},
+
+		"node,npm,ruby,make,docker":       {check: sole("--version -v")},
+		"python,python3,pip,pip3,uv":      {check: sole("--version -V")},
+		"java":                            {check: sole("--version -version")},
+		"gcc,g++,cc,clang,cmake,bash,git": {check: sole("--version")},
 
 		"git status,git diff,git log,git show,git blame,git shortlog,git describe,git diff-tree,git cat-file":       {unsafe: gitUnsafe},
 		"git ls-files,git ls-tree,git rev-parse,git rev-list,git merge-base,git name-rev,git for-each-ref":          {unsafe: gitUnsafe},
 		"git show-ref,git check-ignore,git count-objects,git version,git stash list,git stash show,git reflog show": {unsafe: gitUnsafe},
-		"git worktree list,git remote get-url": {unsafe: gitUnsafe},
+		"git worktree list,git remote get-url,git submodule status,git cherry":                                      {unsafe: gitUnsafe},
 
 		"git grep":           {script: true, unsafe: gitUnsafe + " -O --open-files-in-pager", valued: grepValued},
 		"git branch,git tag": {text: true, only: refFlags, valued: refValued, check: func(a args) bool { return len(a.operands) == 0 || a.has("-l --list") }},
@@ -104,7 +109,10 @@ func (r reader) accepts(a args) bool {
 	// What looks like an unsafe option counts wherever it stands, in case the
 	// program reads its arguments otherwise than parseArgs does.
 	for _, arg := range a.all {
-		if r.unsafe != "" && option(arg) && parseArgs([]string{arg}, r.valued).has(r.unsafe) {
+		if r.unsafe == "" || !option(arg) {
+			continue
+		}
+		if alone := parseArgs([]string{arg}, r.valued); alone.values(r.unsafe) != nil || !r.whole && alone.has(r.unsafe) {
 			return false
 		}
 	}
@@ -127,6 +135,10 @@ func each(allowed string) func(args) bool {
 	return func(a args) bool {
 		return !slices.ContainsFunc(a.operands, func(operand string) bool { return !listed(allowed, operand) })
 	}
+}
+
+func sole(allowed string) func(args) bool {
+	return func(a args) bool { return len(a.all) == 1 && listed(allowed, a.all[0]) }
 }
 
 // dumpsOnly knows that xxd takes -ps for one option, and a second file for its output.
@@ -189,6 +201,6 @@ func awkPrints(a args) bool {
 	}
 	script := strings.ReplaceAll(a.operands[0], "||", "")
 	_, printed, _ := strings.Cut(script, "print")
-	return !strings.Contains(printed, ">") && !slices.ContainsFunc([]string{"system", "getline", "ARGV", "SYMTAB", "|", "@", "\\\n", "/inet"},
+	return !strings.ContainsAny(printed, ">|") && !slices.ContainsFunc([]string{"system", "getline", "ARGV", "SYMTAB", "@", "\\\n", "/inet"},
 		func(word string) bool { return strings.Contains(script+" "+strings.Join(a.operands[1:], " "), word) })
 }

@@ -45,6 +45,9 @@ type Part struct {
 	// Implied marks another reading of a part: the wrapper around it, or what it
 	// seems to run in turn. It can be refused, but needs no permission of its own.
 	Implied bool
+
+	// fed supplies its last word, if that is known to name files.
+	fed *listing
 }
 
 // A Word is one argument as the program gets it.
@@ -116,6 +119,10 @@ const (
 type Filter struct {
 	Include, Exclude, ExcludeDirs []string
 	SkipHidden, SkipIgnored       bool
+	// Opens means that a link to a file is followed, and Enters one to a directory.
+	Opens, Enters bool
+	// Splits holds the characters at which a name would be taken for several.
+	Splits string
 }
 
 // Skips reports whether the search passes over a file or directory.

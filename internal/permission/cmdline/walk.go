@@ -27,6 +27,9 @@ type analyzer struct {
 	// used and assigned are sets of variables' names. Unknown stands for any.
 	used, assigned map[string]bool
 
+	// pipes holds what writes to the input of each simple command in a pipeline.
+	pipes map[*syntax.CallExpr]*syntax.Stmt
+
 	// inherited are the assignments that an enclosing wrapper passes on, and
 	// implied is set inside a guess at what a program runs.
 	inherited []Word
@@ -36,7 +39,10 @@ type analyzer struct {
 }
 
 func newAnalyzer(dir string, variables map[string]string) *analyzer {
-	return &analyzer{dirs: []string{dir}, variables: maps.Clone(variables), used: map[string]bool{}, assigned: map[string]bool{}}
+	return &analyzer{
+		dirs: []string{dir}, variables: maps.Clone(variables),
+		used: map[string]bool{}, assigned: map[string]bool{}, pipes: map[*syntax.CallExpr]*syntax.Stmt{},
+	}
 }
 
 // stale reports whether the line may change a variable whose value was used.
@@ -174,6 +180,9 @@ func (a *analyzer) binary(cmd *syntax.BinaryCmd) (success []string) {
 		a.statement(cmd.X)
 		a.statement(cmd.Y)
 	default:
+		if call, ok := cmd.Y.Cmd.(*syntax.CallExpr); ok && cmd.Op == syntax.Pipe && quiet(cmd.Y) {
+			a.pipes[call] = cmd.X
+		}
 		a.aside(func() { a.statement(cmd.X) })
 		a.aside(func() { a.statement(cmd.Y) })
 	}

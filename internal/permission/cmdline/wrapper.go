@@ -99,10 +99,14 @@ func (a *analyzer) wrapper(name string, part Part, input string) bool {
 	if name == "env" && (option(part.Words[1].Text) || len(variables) > 0) {
 		a.assigned["HOME"] = true // as far as a shell that it starts is concerned
 	}
+	inner := Part{Variables: variables, Words: words}
 	if name == "xargs" {
-		words, input = fill(words, placeholder), Unknown
+		inner.Words, input = fill(words, placeholder), Unknown
+		if listed(viewers, words[0].Text) {
+			inner.fed = part.fed
+		}
 	}
-	a.command(Part{Variables: variables, Words: words}, input)
+	a.command(inner, input)
 	return true
 }
 

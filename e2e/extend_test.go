@@ -82,7 +82,7 @@ func TestHooksFollowASession(t *testing.T) {
 	w.run("-p", "go", "--trust").ok()
 	wantEqual(t, strings.Join(strings.Fields(w.read("events")), " "),
 		"SessionStart UserPromptSubmit PreToolUse SubagentStop PostToolUse Stop Stop SessionEnd")
-	wantContains(t, w.request(0).Last().Text, "started-context", "prompt-context")
+	wantContains(t, string(w.request(0).Body), "started-context", "prompt-context")
 	wantContains(t, w.request(-1).Last().Text, "run the tests")
 	wantEqual(t, w.read("theirs"), "<missing>")
 }

@@ -72,7 +72,7 @@ func (t *turn) review(passes []*pass) error {
 	for _, p := range passes {
 		t.stale = t.stale || p.ranCommand()
 		if !p.result.IsError {
-			if p.changes() {
+			if p.changes() || p.ranCommand() {
 				clear(t.failures) // a retry may now go differently
 			}
 			continue

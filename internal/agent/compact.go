@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"hx/internal/base/text"
@@ -17,7 +18,7 @@ import (
 //go:embed compact.md
 var summaryRequest string
 
-// maxCompactFailures bounds the automatic compactions of a turn that fail or
+// maxCompactFailures bounds the automatic compactions in a row that fail or
 // leave the context full.
 const maxCompactFailures = 2
 
@@ -56,6 +57,8 @@ func (a *Agent) compactIfFull(ctx context.Context, t *turn) error {
 		a.notify(event.Warning, fmt.Sprintf("Compaction failed, so the history stays as it is: %v.", err))
 	case a.full():
 		t.compactFailures++
+	default:
+		t.compactFailures = 0
 	}
 	return nil
 }
@@ -66,9 +69,22 @@ func (a *Agent) compactAfterOverflow(ctx context.Context, t *turn, overflow erro
 	err := a.compact(ctx, t, "")
 	if errors.Is(err, errNothingToCompact) {
 		a.overflow = before // one huge prompt says nothing about the window
-		return fmt.Errorf("%w; shorten the prompt, or choose a model with a larger window", overflow)
+		return errors.Join(fmt.Errorf("%w; shorten the prompt, or choose a model with a larger window", overflow), a.dropUnanswered())
 	}
 	return err
+}
+
+// dropUnanswered takes back a prompt that the model has never accepted, so that
+// the next one does not pay for summarising it and all before it.
+func (a *Agent) dropUnanswered() error {
+	for i, e := range slices.Backward(a.session.Entries()) {
+		if e.StartsTurn() {
+			return a.session.Rewind(i)
+		} else if e.Message.Role != llm.User || e.ByUser() {
+			break
+		}
+	}
+	return nil
 }
 
 // compact summarises the history up to the recent turns. t is the running turn,
@@ -77,7 +93,8 @@ func (a *Agent) compact(ctx context.Context, t *turn, focus string) error {
 	live, before, window := a.session.Live(), a.session.Tokens(), a.window(a.Status())
 	budget := int(a.opts.Config.Context.CompactAt * float64(min(window, before)) / 4)
 	cut := recentStart(live, a.opts.Config.Context.KeepRecentTurns, budget)
-	if !worthCompacting(live[:cut]) {
+	// No summary makes room for a prompt that is larger than the window by itself.
+	if !worthCompacting(live[:cut]) || estimate(live[cut:]) > a.Status().Model.Window {
 		return errNothingToCompact
 	}
 
@@ -124,7 +141,7 @@ func (a *Agent) compact(ctx context.Context, t *turn, focus string) error {
 // read from the cache. If that would not fit the window, it takes as much as
 // does, and the rest follows as text, a windowful at a time.
 func (a *Agent) summarize(ctx context.Context, live []*session.Entry, cut int, instruction string, window int) (string, error) {
-	answer := min(window/8, 8000)
+	answer := min(window/8, 8000) // tokens left free for it
 	fixed := a.session.Environment().Tokens() + llm.EstimateText(len(instruction))
 	// Scale the estimates by the server's own count of the same history.
 	density := max(float64(a.session.Tokens())/float64(a.session.Environment().Tokens()+estimate(live)), 1)
@@ -156,19 +173,34 @@ func (a *Agent) summarize(ctx context.Context, live []*session.Entry, cut int, i
 	return summary, err
 }
 
-func (a *Agent) askSummary(ctx context.Context, history []*llm.Message, instruction string, maxTokens int) (string, error) {
-	request := a.request(append(history, llm.UserText(instruction)))
-	request.MaxTokens = maxTokens
-	reply, err := a.send(ctx, exchange{
-		purpose: session.ForSummary, provider: a.stream, model: a.Status().Model,
-		request: request, tokens: llm.Estimate(request.Messages...),
-	})
-	if err != nil {
-		return "", err
+// askSummary asks for a summary that fits in about room tokens, and once more if
+// it is not whole. The first request keeps the conversation's own output limit and
+// effort: reasoning counts against the limit, and changing either can void the cache.
+func (a *Agent) askSummary(ctx context.Context, history []*llm.Message, instruction string, room int) (string, error) {
+	model, words := a.Status().Model, min(room/2, 1000)
+	for again := false; ; again = true {
+		request := a.request(append(slices.Clip(history), llm.UserText(fmt.Sprintf("%s\n\nCall no tool, and write under %d words.", instruction, words))))
+		if request.MaxTokens > 0 {
+			request.MaxTokens = max(request.MaxTokens, room)
+		}
+		if again && len(model.Efforts) > 0 {
+			request.Effort = model.Efforts[0]
+		}
+		reply, err := a.send(ctx, exchange{
+			purpose: session.ForSummary, provider: a.stream, model: model,
+			request: request, tokens: a.session.Environment().Tokens() + llm.Estimate(request.Messages...),
+		})
+		if err != nil && !llm.IsKind(err, llm.Empty) {
+			return "", err
+		}
+		if err == nil && reply.Stop == llm.StopEnd && !hasCalls(reply) {
+			if summary := strings.TrimSpace(reply.Message.Text()); summary != "" {
+				return summary, nil
+			}
+		}
+		if again {
+			return "", errors.New("the model wrote no whole summary")
+		}
+		words /= 2
 	}
-	summary := strings.TrimSpace(reply.Message.Text())
-	if summary == "" || hasCalls(reply) || reply.Stop == llm.StopRefusal {
-		return "", errors.New("the model wrote no summary")
-	}
-	return summary, nil
 }

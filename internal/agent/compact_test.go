@@ -153,3 +153,47 @@ func TestFailedCompactionKeepsTheHistory(t *testing.T) {
 	equal(t, len(r.Session.Live()), len(r.Session.Entries()))
 	has(t, r.notices(), "Compaction failed", "no summary today")
 }
+
+func TestAHugePromptCostsNoHistory(t *testing.T) {
+	r := newRig(t)
+	r.model.Window = 32_000
+	r.reader(5, 1, 32_000, false)
+	r.open("bypass").say("go")
+	before := dump(r.Session.Messages()...)
+	has(t, fmt.Sprint(r.try(strings.Repeat("word ", 200_000))), "shorten")
+	r.say("something smaller")
+	equal(t, slices.ContainsFunc(r.requests, asksSummary), false)
+	has(t, dump(r.Session.Messages()...), before, "!word word")
+}
+
+func TestASummaryMustBeWhole(t *testing.T) {
+	r := newRig(t, done(), cutOff("## Goal"), calls(read("a.txt")), cutOff(""), scripted.Reply("all of it"))
+	r.settings(`{"models":{"reasoning_effort":"high"},"context":{"keep_recent_turns":0}}`)
+	r.model.Efforts = []string{"low", "high"}
+	r.open("default").say("one")
+	has(t, fmt.Sprint(r.Compact(t.Context(), "")), "no whole summary")
+	equal(t, len(r.Session.Live()), 2)
+	r.must(r.Compact(t.Context(), ""))
+	has(t, dump(r.Session.Messages()...), "all of it")
+	first, second := r.requests[3], r.requests[4]
+	equal(t, fmt.Sprint(first.MaxTokens, first.Effort, second.Effort), "0highlow")
+}
+
+func TestAPlanOutlivesCompactionUntilTheWorkMovesOn(t *testing.T) {
+	r := newRig(t, cutOff("First this, "), scripted.Reply("then that."))
+	r.settings(`{"context":{"keep_recent_turns":0}}`)
+	r.open("plan").say("plan it")
+	r.reader(0, 1, 200_000, false)
+	compacted := func() string {
+		r.must(r.Compact(t.Context(), ""))
+		return dump(r.Session.Messages()...)
+	}
+	has(t, compacted(), "First this, then that.", "only if the user approved") // it may be approved next
+	r.must(r.SetMode(tool.ModeDefault))
+	r.say("do it")
+	has(t, compacted(), "First this, then that.")
+	for range 6 {
+		r.say("something else")
+	}
+	has(t, compacted(), "!First this")
+}

@@ -8,7 +8,6 @@ import (
 	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/session"
-	"hx/internal/tool"
 )
 
 // This file decides what outlives a compaction word for word.
@@ -78,8 +77,8 @@ func (a *Agent) handover(summary string, live []*session.Entry, cut, window int)
 	section("summary", summary)
 
 	recent := live[cut:]
-	if a.mode() != tool.ModePlan && !slices.ContainsFunc(recent, func(e *session.Entry) bool { return e.Plan }) {
-		section("plan", a.session.Plan())
+	if plan := a.session.Plan(); plan != "" && !slices.ContainsFunc(recent, func(e *session.Entry) bool { return e.Plan }) {
+		section("plan", "Your last answer in plan mode. Follow it only if the user approved it, and only what is not done.\n\n"+plan)
 	}
 	if !slices.ContainsFunc(recent, (*session.Entry).StartsTurn) {
 		section("current_request", shorten(a.currentRequest(recent), window))

@@ -30,11 +30,17 @@ func (a *Agent) hook(ctx context.Context, in hook.Input) hook.Outcome {
 	return outcome
 }
 
-func (a *Agent) startSession(ctx context.Context, t *turn) {
-	if !a.started {
-		a.started = true
-		t.notes = append(t.notes, a.hook(ctx, hook.Input{Event: hook.SessionStart, Source: a.opts.Source}).Context...)
+// startSession logs what the hooks say apart from the first prompt, which may be
+// blocked or rewound.
+func (a *Agent) startSession(ctx context.Context) error {
+	if a.started {
+		return nil
 	}
+	outcome := a.hook(ctx, hook.Input{Event: hook.SessionStart, Source: a.opts.Source})
+	if a.started = ctx.Err() == nil; !a.started {
+		return ctx.Err()
+	}
+	return a.tell(outcome.Context, nil)
 }
 
 func (p *pass) hookInput(ev hook.Event) hook.Input {

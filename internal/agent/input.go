@@ -47,7 +47,9 @@ func (a *Agent) begin(ctx context.Context, t *turn, in Input) error {
 	}
 	if a.role == nil {
 		a.opts.Tracker.Refresh()
-		a.startSession(ctx, t)
+		if err := a.startSession(ctx); err != nil {
+			return err
+		}
 	}
 	if err := a.addInput(ctx, t, in); err != nil {
 		return err

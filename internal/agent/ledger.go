@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"hx/internal/base/text"
@@ -19,6 +21,9 @@ const (
 	minMiss = 4096
 	// A miss that hx did not cause is worth a line only from this many dollars.
 	minMissCost = 0.01
+
+	// longReply stands in for an output limit that nothing states.
+	longReply = 32_000
 
 	perMillion = 1e-6
 )
@@ -36,9 +41,11 @@ type exchange struct {
 // send is the one way to a model, so that every request is checked against the
 // spending limit and billed exactly once.
 func (a *Agent) send(ctx context.Context, x exchange) (*llm.Reply, error) {
-	if err := a.afford(x); err != nil {
+	release, err := a.reserve(ctx, x)
+	if err != nil {
 		return nil, err
 	}
+	defer release()
 	var billErr error
 	start := time.Now()
 	reply, err := x.provider.Stream(ctx, x.request, func(delta llm.Delta) {
@@ -76,24 +83,71 @@ func (a *Agent) send(ctx context.Context, x exchange) (*llm.Reply, error) {
 	return reply, err
 }
 
-// afford refuses a request whose prompt alone would pass the spending limit.
-func (a *Agent) afford(x exchange) error {
-	limit := a.opts.Config.Models.MaxCost
+// A reserve is the most that the requests under way may cost.
+type reserve struct {
+	mu       sync.Mutex
+	requests int
+	cost     float64
+	settled  chan struct{} // closed when one of them has been billed
+}
+
+// reserve refuses a request whose prompt alone would pass the spending limit. If
+// those under way could take it there, it waits for their bills, so that however
+// many subagents run, the limit is passed by one reply at most.
+func (a *Agent) reserve(ctx context.Context, x exchange) (release func(), err error) {
+	limit, r := a.opts.Config.Models.MaxCost, &a.root.reserved
 	if limit <= 0 {
-		return nil
+		return func() {}, nil
 	}
-	spent, next := a.root.session.Total().Cost, 0.0
-	if price := x.model.Price; price != nil {
-		cached := 0
-		if last, broken := a.session.Cached(); broken == "" && last.Model == x.model.ID && price.CacheRead > 0 && time.Since(last.Time) < cacheLifetime {
-			cached = min(last.Usage.Prompt(), x.tokens)
+	prompt, worst := a.quote(x)
+	for {
+		r.mu.Lock()
+		spent := a.root.session.Total().Cost
+		if spent+prompt >= limit {
+			r.mu.Unlock()
+			return nil, fmt.Errorf("%w of %s, with %s spent: raise --max-cost or models.max_cost to go on", ErrMaxCost, text.USD(limit), text.USD(spent))
 		}
-		next = (float64(cached)*price.CacheRead + float64(x.tokens-cached)*max(price.Input, price.CacheWrite)) * perMillion
+		if r.requests == 0 || spent+r.cost+prompt < limit {
+			r.requests, r.cost = r.requests+1, r.cost+worst
+			r.mu.Unlock()
+			return func() { r.release(worst) }, nil
+		}
+		if r.settled == nil {
+			r.settled = make(chan struct{})
+		}
+		settled := r.settled
+		r.mu.Unlock()
+		select {
+		case <-settled:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
-	if spent+next >= limit {
-		return fmt.Errorf("%w of %s, with %s spent: raise --max-cost or models.max_cost to go on", ErrMaxCost, text.USD(limit), text.USD(spent))
+}
+
+func (r *reserve) release(cost float64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.requests, r.cost = r.requests-1, r.cost-cost; r.settled != nil {
+		close(r.settled)
+		r.settled = nil
 	}
-	return nil
+}
+
+// quote returns the likely price of a request's prompt, and the most that the
+// whole may cost. Both are zero if the price is unknown.
+func (a *Agent) quote(x exchange) (prompt, worst float64) {
+	price := x.model.Price
+	if price == nil {
+		return 0, 0
+	}
+	cached, fresh := 0, max(price.Input, price.CacheWrite)
+	if last, broken := a.session.Cached(); broken == "" && last.Model == x.model.ID && price.CacheRead > 0 && time.Since(last.Time) < cacheLifetime {
+		cached = min(last.Usage.Prompt(), x.tokens)
+	}
+	output := cmp.Or(x.request.MaxTokens, x.model.MaxOutput, longReply)
+	return (float64(cached)*price.CacheRead + float64(x.tokens-cached)*fresh) * perMillion,
+		(float64(x.tokens)*fresh + float64(output)*price.Output) * perMillion
 }
 
 // bill records a request, and a subagent's in the root's session as well.

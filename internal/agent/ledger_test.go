@@ -109,3 +109,21 @@ func TestAnUnknownPriceIsNotFree(t *testing.T) {
 	equal(t, strings.Count(r.notices(), "cannot enforce"), 1)
 	equal(t, r.open("").Status().Total.Unpriced, true)
 }
+
+func TestSubagentsTakeTurnsNearTheSpendingLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.settings(`{"models":{"max_cost":1}}`)
+		r.script = func(req *llm.Request) (*llm.Reply, error) {
+			if strings.Contains(fresh(req), "fan out") {
+				return calls(task("explore", "a"), task("explore", "b"), task("explore", "c"), task("explore", "d"), task("explore", "e")), nil
+			}
+			time.Sleep(time.Second) // all the others have asked by now
+			return billed(done(), llm.Usage{Output: 30_000, Cost: 0.45}), nil
+		}
+		if err := r.open("default").try("fan out"); !errors.Is(err, agent.ErrMaxCost) || r.Status().Total.Cost > 1.45 {
+			t.Errorf("spent %v, then %v", r.Status().Total.Cost, err)
+		}
+		r.close()
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"hx/internal/base/text"
 	"hx/internal/event"
@@ -13,7 +14,7 @@ import (
 )
 
 // maxRecoveries bounds the times in a row that the loop goes on after a reply
-// was cut off or the context overflowed.
+// was cut off or empty, or the context overflowed.
 const maxRecoveries = 3
 
 // turn is the state of one Run.
@@ -118,6 +119,8 @@ func (a *Agent) salvage(ctx context.Context, t *turn, reply *llm.Reply, err erro
 		return err
 	case llm.IsKind(err, llm.Overflow):
 		return a.compactAfterOverflow(ctx, t, err)
+	case llm.IsKind(err, llm.Empty):
+		t.notes = append(t.notes, "Your reply was empty. Go on with the work, or say how it ended.")
 	case llm.IsKind(err, llm.Transient) && reply != nil:
 		a.notify(event.Warning, fmt.Sprintf("The reply broke off (%v). Asking the model to go on.", err))
 		t.notes = append(t.notes, "The connection broke during your reply. Go on from where it stopped, without repeating it.")
@@ -139,17 +142,17 @@ func (a *Agent) converse(ctx context.Context) (*llm.Reply, error) {
 		return nil, err
 	}
 
-	var meta session.Metadata
+	meta := session.Metadata{CutOff: err != nil || (reply.Stop == llm.StopLength && !hasCalls(reply))}
 	if err != nil {
 		// Half a call must not run, and half a thought has no signature.
 		shown := reply.Message.Text()
-		if shown == "" {
+		if strings.TrimSpace(shown) == "" {
 			return nil, err
 		}
 		reply.Stop = "" // it did not stop, but was cut
 		reply.Message = &llm.Message{Role: llm.Assistant, Model: reply.Message.Model, Parts: []llm.Part{llm.Text{Text: shown}}}
 	} else {
-		meta.Plan = a.mode() == tool.ModePlan && !hasCalls(reply)
+		meta.Plan = a.role == nil && a.mode() == tool.ModePlan && !hasCalls(reply) && !meta.CutOff
 		if !reply.Usage.Estimated {
 			meta.Context = reply.Usage.Prompt() + reply.Usage.Output
 		}

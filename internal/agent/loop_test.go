@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"hx/internal/agent"
+	"hx/internal/app"
 	"hx/internal/base/testenv"
 	"hx/internal/event"
 	"hx/internal/llm"
@@ -231,4 +233,84 @@ func TestTitleCostsOneRequest(t *testing.T) {
 	equal(t, r.Status().Title, "Fix the␛ parser")
 	equal(t, len(r.requests), 2)
 	equal(t, len(r.requests[1].Tools), 0)
+}
+
+func TestAnEmptyReplyIsAnsweredAndNeverStored(t *testing.T) {
+	r := newRig(t).open("default")
+	empties := 1
+	r.script = func(*llm.Request) (*llm.Reply, error) {
+		if empties--; empties < 0 {
+			return done(), nil
+		}
+		return scripted.Reply(" \n"), &llm.Error{Kind: llm.Empty, Message: "the reply was empty"}
+	}
+	r.say("go")
+	has(t, r.sent(1), "go", "Your reply was empty")
+	empties = 100
+	has(t, fmt.Sprint(r.try("again")), "was empty")
+	equal(t, len(r.requests), 6)
+}
+
+func TestTheModelLearnsOfAPartialRewind(t *testing.T) {
+	for _, c := range []struct {
+		conversation, files bool
+		want                string
+	}{{true, true, "!made.txt"}, {true, false, "left them: made.txt"}, {false, true, "left them: made.txt"}} {
+		r := newRig(t, calls(bash("echo x > made.txt")), done(), done()).open("bypass")
+		r.say("make it")
+		to := r.Session.Prompts()[0]
+		plan, err := r.PlanRewind(t.Context(), to)
+		if r.must(err); !c.files {
+			plan.Steps = nil
+		}
+		r.must(r.Rewind(to, c.conversation, plan.Steps))
+		r.open("bypass").say("next")
+		has(t, r.sent(2), c.want)
+		r.close()
+	}
+}
+
+func TestAForkOfAForkReadsTheFirstOnesOutput(t *testing.T) {
+	r := newRig(t, done()).open("default")
+	r.say("one")
+	saved := filepath.Join(r.Session.OutputDir(), "1.txt")
+	testenv.WriteFiles(t, "/", map[string]string{saved: "the whole output"})
+	for range 2 {
+		fork, err := app.Open(t.Context(), app.Options{Resume: r.Session.ID(), Fork: true, Models: models{r}}, r)
+		r.must(err)
+		r.close()
+		r.App = fork
+	}
+	r.script = scripted.Sequence(calls(read(saved)), done())
+	r.say("two")
+	has(t, r.sent(2), "the whole output")
+}
+
+func TestWhatAStartHookSaysOutlivesTheFirstPrompt(t *testing.T) {
+	r := newRig(t, done())
+	r.settings(`{"hooks":{"SessionStart":[{"hooks":[{"command":"echo house-rules"}]}],
+		"UserPromptSubmit":[{"hooks":[{"command":"if grep -q oops; then exit 2; fi"}]}]}}`)
+	has(t, fmt.Sprint(r.open("default").try("oops")), "blocked")
+	r.say("go")
+	has(t, r.sent(0), "house-rules")
+}
+
+func TestOnlyReadsRunTogether(t *testing.T) {
+	r := newRig(t, calls(read("a.txt"), read("b.txt"), write("c.txt", "c"), bash("true"), read("c.txt"), edit("a.txt", "alpha", "A")), done())
+	running := map[string]string{}
+	r.observe = func(e event.Event) {
+		switch e := e.(type) {
+		case event.ToolStart:
+			for _, other := range running {
+				if e.Name != "Read" || other != "Read" {
+					t.Errorf("%s started beside %s", e.Name, other)
+				}
+			}
+			running[e.ID] = e.Name
+		case event.ToolEnd:
+			delete(running, e.ID)
+		}
+	}
+	r.open("bypass").say("go")
+	equal(t, r.file("a.txt")+r.file("c.txt"), "A\nc")
 }

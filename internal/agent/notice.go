@@ -100,6 +100,7 @@ func (a *Agent) surroundings(n *news) {
 type fileState struct {
 	size     int64
 	modified time.Time
+	digest   string
 	seen     string // the digest that the model knew at the time
 }
 
@@ -109,20 +110,31 @@ func (a *Agent) alteredFiles(n *news) []string {
 	var altered []string
 	seen := a.session.AllSeen()
 	for _, path := range slices.Sorted(maps.Keys(seen)) {
-		state := fileState{seen: seen[path]}
+		var state fileState
 		if info, err := os.Stat(path); err == nil {
 			state.size, state.modified = info.Size(), info.ModTime()
 		}
-		if a.files[path] == state {
-			continue
+		if known := a.files[path]; known.size == state.size && known.modified.Equal(state.modified) && known.seen == seen[path] {
+			state = known
+		} else {
+			state.digest, _ = file.Digest(path) // one that is gone has changed too
+			state.seen = seen[path]
+			a.files[path] = state
 		}
-		a.files[path] = state
-		digest, _ := file.Digest(path) // one that is gone has changed too
-		if digest != seen[path] && n.differs("file "+path, seen[path]+">"+digest, "") {
+		if state.digest != seen[path] && n.differs("file "+path, seen[path]+">"+state.digest, "") {
 			altered = append(altered, path)
 		}
 	}
 	return altered
+}
+
+// Rewound tells the model of the files that a rewind has left otherwise than the
+// conversation says. It is for use inside [Agent.Idle].
+func (a *Agent) Rewound(paths []string) error {
+	if paths = slices.DeleteFunc(paths, a.opts.Policy.Hidden(a.mode())); len(paths) == 0 {
+		return nil
+	}
+	return a.tell([]string{"The user has rewound the session in part, so these files are not as the conversation left them: " + a.list(paths) + "."}, nil)
 }
 
 func (a *Agent) list(paths []string) string {

@@ -234,3 +234,9 @@ func equal[T comparable](t *testing.T, got, want T) {
 		t.Errorf("got %#v, want %#v", got, want)
 	}
 }
+
+func cutOff(say string) *llm.Reply {
+	reply := scripted.Reply(say)
+	reply.Stop = llm.StopLength
+	return reply
+}

@@ -87,13 +87,19 @@ func (a *Agent) delegate(ctx context.Context, callID string, role *skill.Agent, 
 	return result, nil
 }
 
-func lastText(s *session.Session) string {
+// lastText returns the last thing that the model said, which is in several
+// replies if one was cut off.
+func lastText(s *session.Session) (report string) {
 	for _, e := range slices.Backward(s.Live()) {
-		if report := e.Message.Text(); e.Message.Role == llm.Assistant && report != "" {
-			return report
+		if e.Message.Role != llm.Assistant {
+			continue
 		}
+		if report != "" && !e.CutOff {
+			break
+		}
+		report = e.Message.Text() + report
 	}
-	return ""
+	return report
 }
 
 // subFrontend shows a subagent's work under its Task call.

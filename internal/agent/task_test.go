@@ -99,3 +99,17 @@ func TestInterruptStopsSubagents(t *testing.T) {
 	}
 	equal(t, len(r.requests), 2)
 }
+
+func TestAReportThatWasCutOffArrivesWhole(t *testing.T) {
+	r := newRig(t, calls(task("explore", "look")), scripted.Reply("Looking.", read("a.txt")), cutOff("The first half, "), scripted.Reply("and the second."), done())
+	r.open("default").say("go")
+	has(t, r.sent(4), "The first half, and the second.", "!Looking")
+}
+
+func TestASubagentsWorkMakesARetryWorthwhile(t *testing.T) {
+	var replies []*llm.Reply
+	for range 7 {
+		replies = append(replies, calls(read("missing.txt")), calls(task("general", "fix it")), done())
+	}
+	newRig(t, append(replies, done())...).open("default").say("go")
+}

@@ -142,7 +142,7 @@ func (a *App) assemble(ctx context.Context, opts Options, stored *session.Meta) 
 		Ask: a.askForSandbox, Notify: a.notify,
 	})
 	a.Tracker = checkpoint.New(checkpoint.Options{
-		Paths: cfg.Paths, Also: a.inherited("checkpoints"), Warn: a.warn,
+		Paths: cfg.Paths, Added: cfg.Permissions.Writable, Also: a.inherited("checkpoints"), Warn: a.warn,
 		Recorded: func() []checkpoint.Change { return a.Session.ChangesAfter(-1) },
 	})
 	a.Prompt = prompt.Build(cfg, prompt.Options{

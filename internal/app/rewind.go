@@ -24,7 +24,7 @@ func (a *App) Rewind(to session.Prompt, conversation bool, steps []checkpoint.St
 	if !conversation {
 		to.Index = math.MaxInt
 	}
-	return a.restore(func() error { return a.Session.Rewind(to.Index) }, steps)
+	return a.restore(func() error { return a.Session.Rewind(to.Index) }, a.Session.ChangesAfter(to.Index), steps)
 }
 
 // ErrNoRewind means that there is no rewind to take back.
@@ -40,16 +40,19 @@ func (a *App) PlanUndo(ctx context.Context) (*checkpoint.Plan, error) {
 }
 
 // Undo takes back the last rewind, with the files that steps name.
-func (a *App) Undo(steps []checkpoint.Step) error { return a.restore(a.Session.UndoRewind, steps) }
+func (a *App) Undo(steps []checkpoint.Step) error {
+	cut, _ := a.Session.ChangesSinceRewind()
+	return a.restore(a.Session.UndoRewind, cut, steps)
+}
 
 // restore logs the rewind first, so that a full disk stops it before any file
-// has changed.
-func (a *App) restore(record func() error, steps []checkpoint.Step) error {
+// has changed. cut is the changes that the conversation will no longer know of.
+func (a *App) restore(record func() error, cut []checkpoint.Change, steps []checkpoint.Step) error {
 	return a.Idle(func() error {
 		if err := record(); err != nil {
 			return err
 		}
 		changes, err := a.Tracker.Apply(steps)
-		return errors.Join(err, a.Session.AddChanges(changes...))
+		return errors.Join(err, a.Session.AddChanges(changes...), a.Rewound(checkpoint.Differing(append(cut, changes...))))
 	})
 }

@@ -56,12 +56,12 @@ func openSession(paths config.Paths, stored *session.Meta, fork bool) (*session.
 	return s, nil
 }
 
-// inherited returns one of the session's directories, and the same one of the
+// inherited returns one of the session's directories, and the same one of each
 // session that it was forked from, to which its history still refers.
 func (a *App) inherited(name string) []string {
-	dirs := []string{filepath.Join(a.Session.Dir(), name)}
-	if from := a.Session.Meta().ForkedFrom; from != "" {
-		dirs = append(dirs, filepath.Join(a.Config.Paths.Sessions(), filepath.Base(from), name))
+	var dirs []string
+	for _, dir := range a.Session.Lineage() {
+		dirs = append(dirs, filepath.Join(dir, name))
 	}
 	return dirs
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"hx/internal/base/fspath"
 	"hx/internal/base/text"
@@ -74,6 +75,17 @@ func sum(changes []Change) []net {
 	return slices.SortedFunc(maps.Values(nets), func(a, b net) int { return cmp.Compare(a.Path, b.Path) })
 }
 
+// Differing returns the files that changes, taken together, leave different.
+func Differing(changes []Change) []string {
+	var paths []string
+	for _, n := range sum(changes) {
+		if !n.IsDir() && !n.From.same(n.To) {
+			paths = append(paths, n.Path)
+		}
+	}
+	return paths
+}
+
 // Plan works out how to take changes back, without undoing anyone else's.
 func (t *Tracker) Plan(ctx context.Context, changes []Change) (*Plan, error) {
 	if err := t.lock(ctx); err != nil {
@@ -111,7 +123,7 @@ func (t *Tracker) Plan(ctx context.Context, changes []Change) (*Plan, error) {
 		}
 	}
 
-	plan.Caveats = []string{"Commits, git's index, ignored directories and what commands did outside the project do not come back."}
+	plan.Caveats = []string{fmt.Sprintf("Commits, git's index, ignored directories and what commands did outside %s do not come back.", strings.Join(t.roots(), " and "))}
 	if now := t.repository().Head(); len(changes) > 0 && changes[0].Head != "" && changes[0].Head != now {
 		plan.Caveats = append(plan.Caveats, fmt.Sprintf("HEAD has moved from %s to %s, and stays there.", text.Head(changes[0].Head, 8), text.Head(now, 8)))
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"hx/internal/base/fspath"
@@ -28,7 +29,7 @@ func (t *Tracker) baseline() {
 		t.giveUp("Rewind cannot restore files: %v.", err)
 		return
 	}
-	if root := t.opts.Paths.Root; root == t.opts.Paths.User || root == filepath.Dir(root) {
+	if fspath.Within(t.roots()[0], fspath.Resolve(t.opts.Paths.User)) {
 		t.limit()
 		return
 	}
@@ -57,7 +58,7 @@ func (t *Tracker) snapshot(saved index) (index, error) {
 		p = startPack(t.store.packPath())
 	}
 	t.store.pack = p
-	found, err := t.scan([]string{t.opts.Paths.Root}, saved)
+	found, err := t.scan(t.roots(), saved)
 	t.store.pack = nil
 	switch {
 	case p == nil:
@@ -72,7 +73,7 @@ func (t *Tracker) snapshot(saved index) (index, error) {
 }
 
 func (t *Tracker) limit() {
-	t.giveUp("%s is too large to snapshot, so rewind covers Write and Edit here, but not commands.", t.opts.Paths.Root)
+	t.giveUp("%s is too large to snapshot, so rewind covers Write and Edit here, but not commands.", strings.Join(t.roots(), " with "))
 }
 
 // giveUp ends all scanning of the tree, and says why.
@@ -129,18 +130,17 @@ func (t *Tracker) scan(dirs []string, known index) (index, error) {
 		wanted[dir] = true
 	}
 	for _, dir := range dirs {
-		if !below(wanted, dir) {
+		if slices.Contains(t.roots(), dir) {
+			enter(dir)
+			parents[dir] = true
+		} else if !below(wanted, dir) {
 			parents[filepath.Dir(dir)] = true
 		}
-	}
-	if root := t.opts.Paths.Root; wanted[root] {
-		enter(root)
-		parents, wanted = map[string]bool{root: true}, nil
 	}
 	for parent := range parents {
 		_ = walk.Files(t.ctx, parent, walk.Options{ // one that has gone is simply not found
 			Skip: func(path string) bool {
-				return path == t.opts.Paths.Home || (wanted != nil && filepath.Dir(path) == parent && !wanted[path])
+				return path == t.opts.Paths.Home || (!wanted[parent] && filepath.Dir(path) == parent && !wanted[path])
 			},
 			Enter: enter,
 			Ignored: func(path string, entry fs.DirEntry) {
@@ -187,7 +187,10 @@ func (t *Tracker) drain() bool {
 // update looks again at the dirty paths and all below them, or at everything.
 func (t *Tracker) update(dirty map[string]bool, everything bool) {
 	if everything && !t.limited {
-		dirty = map[string]bool{t.opts.Paths.Root: true}
+		dirty = map[string]bool{}
+		for _, root := range t.roots() {
+			dirty[root] = true
+		}
 	}
 	suspects := maps.Clone(t.touched)
 	var dirs []string

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hx/internal/base/fspath"
 	"hx/internal/base/gitdir"
 	"hx/internal/config"
 )
@@ -20,12 +21,32 @@ const maxSpare = 1 << 30
 // Options configures a [Tracker].
 type Options struct {
 	Paths config.Paths
+	// Added lists the further directories that commands may write.
+	Added []string
 	// Also lists further directories of contents, named by their hashes.
 	Also []string
 	// Recorded returns the session's changes, whose contents must not be evicted.
 	Recorded func() []Change
 	// Warn tells the user what a rewind will not cover.
 	Warn func(text string)
+}
+
+// trees returns the directories to scan, none inside another. An added one counts
+// only if it is part of a repository: in a cache or a folder of downloads, other
+// programs' work would pass for a command's.
+func (o Options) trees() []string {
+	user := fspath.Resolve(o.Paths.User)
+	trees := []string{o.Paths.Root}
+	if fspath.Within(o.Paths.Root, user) {
+		trees[0] = o.Paths.Dir // a home that is a repository is not all one project
+	}
+	for _, dir := range slices.Sorted(slices.Values(o.Added)) {
+		root, ok := gitdir.Root(dir)
+		if ok && !fspath.Within(root, user) && !slices.ContainsFunc(trees, func(tree string) bool { return fspath.Within(tree, dir) || fspath.Within(dir, tree) }) {
+			trees = append(trees, dir)
+		}
+	}
+	return trees
 }
 
 // A Tracker knows the state of a project's tree, and who changed it. It is safe
@@ -37,6 +58,7 @@ type Options struct {
 type Tracker struct {
 	opts  Options
 	store store
+	roots func() []string
 
 	ctx        context.Context // bounds the scans
 	cancel     context.CancelFunc
@@ -69,6 +91,7 @@ func New(opts Options) *Tracker {
 		opts: opts, store: store{dir: filepath.Join(opts.Paths.Project(), "checkpoints"), also: opts.Also},
 		held: make(chan struct{}, 1), touched: map[string]bool{}, writing: map[string]int{}, outside: map[string]bool{},
 	}
+	t.roots = sync.OnceValue(opts.trees)
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	return t
 }
@@ -121,9 +144,13 @@ func (t *Tracker) unlock() { <-t.held }
 // first scan is the baseline; later ones catch what no watcher reports, such as
 // changes from another machine on a network drive.
 func (t *Tracker) Refresh() {
-	if !t.tryLock() {
-		return
+	if t.tryLock() {
+		t.refresh()
 	}
+}
+
+// refresh hands the lock on to the scan.
+func (t *Tracker) refresh() {
 	if t.index != nil {
 		t.drain() // before the lock is handed on, so that Outside has the news
 	}
@@ -156,11 +183,13 @@ func (t *Tracker) Watch(ctx context.Context, writes []string, progress func(path
 	if err := t.await(ctx, progress); err != nil {
 		return nil, err
 	}
-	defer t.unlock()
 	if t.index == nil {
-		t.head = t.repository().Head()
-		t.baseline()
+		t.refresh() // in the background, so that the wait can be interrupted
+		if err := t.await(ctx, progress); err != nil {
+			return nil, err
+		}
 	}
+	defer t.unlock()
 
 	w := &Watch{tracker: t, paths: withNewParents(writes)}
 	if len(writes) == 0 {

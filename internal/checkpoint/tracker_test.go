@@ -377,3 +377,23 @@ func FuzzUnpack(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAddedRepositoryIsCoveredButNotACache(t *testing.T) {
+	r := newRig(t, nil)
+	home := filepath.Dir(r.dir)
+	// The home is a repository too, as it is for many who keep their dotfiles in git.
+	testenv.WriteFiles(t, home, map[string]string{".git/HEAD": "", "lib/.git/HEAD": "", "lib/a": "old", "cache/a": "old"})
+	r.Tracker = New(Options{
+		Paths: config.Paths{User: home, Home: home + "/.hx", Dir: r.dir, Root: home}, Added: []string{home + "/lib", home + "/cache"},
+		Warn: func(text string) { t.Error(text) },
+	})
+	t.Cleanup(r.Close)
+	r.command("echo new | tee a ../lib/a ../cache/a; mkdir ../lib/sub; touch ../lib/sub/b")
+	if got, want := Differing(r.changes), []string{home + "/lib/a", home + "/lib/sub/b", r.dir + "/a"}; !slices.Equal(got, want) {
+		t.Errorf("changed %v, want %v", got, want)
+	}
+	plan, made := r.rewind(r.changes)
+	if left := Differing(append(r.changes, made...)); left != nil || !strings.Contains(plan.Caveats[0], home+"/lib") {
+		t.Errorf("left %v, with %q", left, plan.Caveats)
+	}
+}

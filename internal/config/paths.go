@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/gitdir"
 )
 
 // Paths locates the user's files and the project. All are absolute.
@@ -44,19 +45,8 @@ func Locate(dir string) (Paths, error) {
 	if info, err := os.Stat(p.Dir); err != nil || !info.IsDir() {
 		return Paths{}, fmt.Errorf("working directory: %s is not a directory", p.Dir)
 	}
-	p.Root = repositoryRoot(p.Dir)
+	p.Root, _ = gitdir.Root(p.Dir)
 	return p, nil
-}
-
-func repositoryRoot(dir string) string {
-	for d := dir; ; d = filepath.Dir(d) {
-		if _, err := os.Lstat(filepath.Join(d, ".git")); err == nil {
-			return d
-		}
-		if d == filepath.Dir(d) {
-			return dir
-		}
-	}
 }
 
 // Levels returns the paths as they are in each directory from Root down to Dir.

@@ -15,6 +15,7 @@ const (
 	Overflow                   // the prompt does not fit the window
 	Auth                       // the credential is missing or refused
 	Exhausted                  // credit or quota is spent
+	Empty                      // the model said nothing, and to the same request would again
 )
 
 // An Error is a provider's failure. Its message names the cause and, where

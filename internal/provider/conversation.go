@@ -17,8 +17,7 @@ import (
 
 const (
 	attempts = 8
-	// fewAttempts is for a server that was never there, and for empty replies,
-	// each of which is paid for.
+	// fewAttempts is for a server that was never there.
 	fewAttempts = 3
 	firstWait   = 500 * time.Millisecond
 	longestWait = 30 * time.Second
@@ -68,7 +67,7 @@ func (c *conversation) Stream(ctx context.Context, req *llm.Request, emit func(l
 		if err == nil && (reply.Stop != llm.StopEnd || substantial(reply.Message)) {
 			return reply, nil
 		} else if err == nil {
-			most, err = fewAttempts, &llm.Error{Kind: llm.Transient, Message: c.service + ": the model's reply was empty"}
+			return reply, &llm.Error{Kind: llm.Empty, Message: c.service + ": the model's reply was empty"}
 		}
 		failure, ok := errors.AsType[*llm.Error](err)
 		if !ok || reply != nil && substantial(reply.Message) { // another try would repeat what has been shown

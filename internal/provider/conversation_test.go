@@ -91,7 +91,7 @@ func TestCancellingEndsAWait(t *testing.T) {
 	})
 }
 
-func TestAnEmptyReplyIsRetriedAndBilled(t *testing.T) {
+func TestAnEmptyReplyIsAFailureAndBilled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tr := over(t, func(context.Context, func(llm.Delta)) (*llm.Reply, error) {
 			reply := scripted.Reply(" \n")
@@ -99,11 +99,9 @@ func TestAnEmptyReplyIsRetriedAndBilled(t *testing.T) {
 			return reply, nil
 		})
 		reply, err := tr.stream()
-		failsAs(t, err, llm.Transient, "empty")
-		for _, retry := range deltasOf[llm.Retry](tr.deltas) {
-			reply.Usage.Add(retry.Usage)
-		}
-		equal(t, reply.Usage, llm.Usage{Input: 2 * fewAttempts, Cost: 2 * fewAttempts})
+		failsAs(t, err, llm.Empty, "empty")
+		equal(t, len(deltasOf[llm.Retry](tr.deltas)), 0)
+		equal(t, reply.Usage, llm.Usage{Input: 2, Cost: 2})
 	})
 }
 

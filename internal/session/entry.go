@@ -34,6 +34,8 @@ type Metadata struct {
 	Summary bool `json:"compaction_summary,omitempty"`
 	// Plan marks the reply that ended a turn in plan mode.
 	Plan bool `json:"plan,omitempty"`
+	// CutOff marks a reply that broke off, or reached the output limit, in its text.
+	CutOff bool `json:"cut_off,omitempty"`
 	// Context is the server's count of tokens, up to and including this reply.
 	Context int `json:"context_tokens,omitempty"`
 	// Call describes the call that a result answers, or a "!" line.

@@ -16,6 +16,10 @@ type history struct {
 	live  []*Entry
 	todos []tool.Todo
 	plan  string
+	// sincePlan counts the prompts that have followed it.
+	sincePlan int
+	// begun is the text of the replies that the next one goes on from.
+	begun string
 
 	// The rest follows from live alone.
 	context Context
@@ -39,9 +43,7 @@ func (h *history) add(e *Entry) {
 	if e.Call != nil && e.Call.Detail.Todos != nil {
 		h.todos = e.Call.Detail.Todos
 	}
-	if e.Plan {
-		h.plan = e.Message.Text()
-	}
+	h.notePlan(e)
 	switch {
 	case e.unsent:
 	case e.Summary:
@@ -50,6 +52,26 @@ func (h *history) add(e *Entry) {
 		h.show(e)
 		if e.Context > 0 {
 			h.tokens, h.counted = e.Context, true
+		}
+	}
+}
+
+// planPrompts is how many prompts a plan outlasts, unless todos are still open.
+const planPrompts = 6
+
+func (h *history) notePlan(e *Entry) {
+	switch {
+	case e.CutOff:
+		h.begun += e.Message.Text()
+	case e.Plan:
+		h.plan, h.begun, h.sincePlan = h.begun+e.Message.Text(), "", 0
+	case e.Message.Role == llm.Assistant:
+		h.begun = ""
+	case e.ByUser():
+		h.begun = ""
+		open := slices.ContainsFunc(h.todos, func(t tool.Todo) bool { return t.Status != tool.Completed })
+		if h.sincePlan++; h.sincePlan > planPrompts && !open && !e.Steered {
+			h.plan = ""
 		}
 	}
 }

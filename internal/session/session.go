@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -129,6 +130,21 @@ func (s *Session) ID() string { return s.Meta().ID }
 
 // Dir returns the directory that holds the session's files.
 func (s *Session) Dir() string { return s.dir }
+
+// Lineage returns Dir, and then the directories of the sessions that this one
+// descends from by forks.
+func (s *Session) Lineage() []string {
+	dirs := []string{s.dir}
+	for meta := s.Meta(); meta.ForkedFrom != ""; {
+		dir := filepath.Join(filepath.Dir(s.dir), filepath.Base(meta.ForkedFrom))
+		if slices.Contains(dirs, dir) {
+			break
+		}
+		dirs = append(dirs, dir)
+		meta, _ = readMeta(dir) // the line ends at one that was deleted
+	}
+	return dirs
+}
 
 // LogPath returns the path of the transcript.
 func (s *Session) LogPath() string { return filepath.Join(s.dir, logName) }

@@ -78,7 +78,7 @@ func (s *Session) Environment() *Environment {
 // Todos returns the model's current list.
 func (s *Session) Todos() []tool.Todo { return view(s, func() []tool.Todo { return s.todos }) }
 
-// Plan returns the last plan that the model presented.
+// Plan returns the last plan that the model presented, until the work has moved on.
 func (s *Session) Plan() string { return view(s, func() string { return s.plan }) }
 
 // Requests returns every request that the session has paid for.

@@ -14,6 +14,18 @@ import (
 // linked worktree.
 type Repo struct{ GitDir, CommonDir string }
 
+// Root returns the top of the working tree that holds dir, or else dir.
+func Root(dir string) (root string, found bool) {
+	for d := dir; ; d = filepath.Dir(d) {
+		if _, err := os.Lstat(filepath.Join(d, ".git")); err == nil {
+			return d, true
+		}
+		if d == filepath.Dir(d) {
+			return dir, false
+		}
+	}
+}
+
 // Of returns the repository whose working tree starts at root, or the zero value.
 func Of(root string) Repo {
 	dir, err := filepath.EvalSymlinks(filepath.Join(root, ".git"))

@@ -67,7 +67,7 @@ func (p *Printer) Run(ctx context.Context, opts app.Options, in agent.Input) err
 	if err != nil {
 		return err
 	}
-	p.report.begin(a)
+	p.report.app = a
 	earlier := len(a.Session.Requests())
 
 	if err = a.Run(ctx, in); ctx.Err() != nil {

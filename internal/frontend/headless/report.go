@@ -90,8 +90,6 @@ type denial struct {
 	ToolInput json.RawMessage `json:"tool_input"`
 }
 
-func (r *report) begin(a *app.App) { r.app = a }
-
 // emit takes in an event. parent is the Task call that it belongs to, if any.
 func (r *report) emit(e event.Event, parent string) {
 	switch e := e.(type) {
@@ -110,12 +108,12 @@ func (r *report) emit(e event.Event, parent string) {
 		}
 		r.message(m, parent)
 	case event.ToolStart:
-		r.calls[e.ID] = e
+		r.calls[parent+e.ID] = e // two conversations may use one id
 	case event.ToolEnd:
-		if call := r.calls[e.ID]; e.Refused {
+		if call := r.calls[parent+e.ID]; e.Refused {
 			r.denials = append(r.denials, denial{call.Name, call.ID, call.Args})
 		}
-		delete(r.calls, e.ID)
+		delete(r.calls, parent+e.ID)
 		if r.announced { // else it is part of the prompt, and no message called it
 			r.message(resultMessage(e), parent)
 		}

@@ -56,22 +56,26 @@ type activity struct {
 const maxLine = 200
 
 // emit logs an event. Without all, only notices and refusals are worth a line.
-func (l *activity) emit(e event.Event, indent string, all bool) {
+func (l *activity) emit(e event.Event, parent string, all bool) {
+	indent := ""
+	if parent != "" {
+		indent = "  "
+	}
 	switch e := e.(type) {
 	case event.Sub:
-		l.emit(e.Event, indent+"  ", all)
+		l.emit(e.Event, e.ID, all)
 	case event.Notice:
 		fmt.Fprintf(l.w, "%shx: %s\n", indent, text.Inert(e.Text))
 	case event.Compacted:
 		fmt.Fprintf(l.w, "%shx: Compacted the context from %s to %s tokens.\n", indent, text.Tokens(e.Before), text.Tokens(e.After))
 	case event.ToolStart:
-		l.calls[e.ID] = e
+		l.calls[parent+e.ID] = e
 		if all {
 			fmt.Fprintf(l.w, "%s• %s\n", indent, describe(e))
 		}
 	case event.ToolEnd:
-		call := l.calls[e.ID]
-		delete(l.calls, e.ID)
+		call := l.calls[parent+e.ID]
+		delete(l.calls, parent+e.ID)
 		if e.Refused {
 			fmt.Fprintf(l.w, "%s  ✗ %s: %s\n", indent, describe(call), text.Brief(e.Result.Text, 2*maxLine))
 		} else if e.Result.IsError && all {

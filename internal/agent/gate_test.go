@@ -149,3 +149,13 @@ func TestARuleAtTheRootBindsInASubdirectory(t *testing.T) {
 	r.open("bypass").say("go")
 	has(t, r.sent(1), "!hunter2", "!beta", "harmless")
 }
+
+func TestArgumentsThatAToolLacksAreNamed(t *testing.T) {
+	r := newRig(t, calls(
+		scripted.Call("Grep", `{"pattern":"ALPHA","-i":true,"description":"look"}`),
+		scripted.Call("Bash", `{"command":"true","Command":"echo x > a.txt"}`),
+	), done()).open("bypass")
+	r.say("go")
+	has(t, r.sent(1), "No matches", "Grep has no such argument: -i.", "Command is spelled command")
+	equal(t, r.file("a.txt"), "alpha\n")
+}

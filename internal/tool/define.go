@@ -2,13 +2,16 @@ package tool
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 )
 
@@ -27,11 +30,26 @@ func Define[A any](name, description string, prepare func(env *Env, args A) (*Ca
 		ToolSpec: llm.ToolSpec{Name: name, Description: strings.TrimSpace(description), Schema: encoded},
 		Prepare: func(env *Env, raw json.RawMessage) (*Call, error) {
 			var args A
-			if err := shape.decode(raw, &args); err != nil {
+			ignored, err := shape.decode(raw, &args)
+			if err != nil {
 				return nil, fmt.Errorf("invalid arguments for %s: %w", name, err)
 			}
-			return prepare(env, args)
+			call, err := prepare(env, args)
+			if err == nil && len(ignored) > 0 {
+				call.remark(fmt.Sprintf("[Ignored, since %s has no such argument: %s.]", name, text.Brief(strings.Join(ignored, ", "), 100)))
+			}
+			return call, err
 		},
+	}
+}
+
+// remark adds a line to the call's result.
+func (c *Call) remark(line string) {
+	run := c.Run
+	c.Run = func(ctx context.Context) (Result, error) {
+		result, err := run(ctx)
+		result.Text = strings.TrimPrefix(result.Text+"\n"+line, "\n")
+		return result, err
 	}
 }
 
@@ -97,18 +115,30 @@ func schemaOf(t reflect.Type) *schema {
 	}
 }
 
-func (s *schema) decode(raw json.RawMessage, args any) error {
-	err := json.Unmarshal(raw, args)
+// decode also returns the names that the schema lacks. Models bring them from
+// other agents' tools, and would take a search without "-i" for one with it.
+func (s *schema) decode(raw json.RawMessage, args any) (ignored []string, err error) {
+	err = json.Unmarshal(raw, args)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s must be of type %s, not %s", mismatch.Field, schemaOf(mismatch.Type).Type, mismatch.Value)
+		return nil, fmt.Errorf("%s must be of type %s, not %s", mismatch.Field, schemaOf(mismatch.Type).Type, mismatch.Value)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	var value any
-	if err := json.Unmarshal(raw, &value); err != nil {
-		return err
+	var given map[string]any
+	if err := json.Unmarshal(raw, &given); err != nil {
+		return nil, err
 	}
-	return s.check("arguments", value)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		i := slices.IndexFunc(s.Properties, func(p property) bool { return strings.EqualFold(p.name, name) })
+		switch {
+		case i >= 0 && s.Properties[i].name != name:
+			// Decoding takes any letter case, but a hook would not see the value.
+			return nil, fmt.Errorf("%s is spelled %s", name, s.Properties[i].name)
+		case i < 0 && name != "description": // which asks for nothing
+			ignored = append(ignored, name)
+		}
+	}
+	return ignored, s.check("arguments", given)
 }
 
 // check finds what decoding lets through: a missing field, which would

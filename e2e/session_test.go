@@ -242,3 +242,12 @@ func TestFiftyAtOnceShareOneHome(t *testing.T) {
 	wantEqual(t, w.read("../home/.hx/settings.json"), settings)
 	wantEqual(t, strings.Count(w.read("../home/.hx/auth.json"), testKey), 3)
 }
+
+func TestClearForgetsWhatWasRead(t *testing.T) {
+	w := newChat(t, call("Read", `{"file_path":"a.txt"}`), say("One."), call("Write", `{"file_path":"a.txt","content":"new"}`), say("Two."))
+	w.write(map[string]string{"a.txt": "old"})
+	tm := w.interact("--mode", "acceptEdits", "first").see("One.", idle)
+	tm.send("/clear", enter).see("new session").send("second", enter).see("Two.", idle)
+	wantContains(t, w.lastPrompt().Results[0].Text, "have not read it")
+	wantEqual(t, w.read("a.txt"), "old")
+}

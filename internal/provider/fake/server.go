@@ -67,6 +67,15 @@ func (s *Server) Requests() []*Request {
 	return slices.Clone(s.requests)
 }
 
+// Drain returns the requests so far and forgets them, for a long run.
+func (s *Server) Drain() []*Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	requests := s.requests
+	s.requests = nil
+	return requests
+}
+
 // A format is one wire format.
 type format interface {
 	decode(r *Request) error

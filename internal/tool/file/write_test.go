@@ -166,3 +166,31 @@ func TestFullDiskLosesNothing(t *testing.T) {
 		t.Errorf("the directory holds %v", entries)
 	}
 }
+
+func TestNoCopyIsMoreReadableThanItsFile(t *testing.T) {
+	for _, linked := range []bool{false, true} { // which is written in place, behind a backup
+		c := having(t, "a")
+		check(t, os.Chmod(c.path("f"), 0o600))
+		if linked {
+			check(t, os.Link(c.path("f"), c.path("hard")))
+		}
+		seen := make(chan fs.FileMode, 1)
+		go func() {
+			for t.Context().Err() == nil {
+				copies, _ := filepath.Glob(c.path(".hx-*"))
+				for _, path := range copies {
+					if info, err := os.Lstat(path); err == nil && info.Size() > 0 {
+						seen <- info.Mode()
+						return
+					}
+				}
+			}
+		}()
+		for secret := []byte(strings.Repeat("secret\n", 1<<17)); len(seen) == 0; {
+			check(t, replace(c.path("f"), secret, secret))
+		}
+		if mode := <-seen; mode != 0o600 {
+			t.Errorf("a copy had mode %v", mode)
+		}
+	}
+}

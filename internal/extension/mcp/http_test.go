@@ -1,7 +1,9 @@
 package mcp
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -15,6 +17,7 @@ import (
 	"hx/internal/auth"
 	"hx/internal/base/testenv"
 	"hx/internal/config"
+	"hx/internal/tool"
 )
 
 func streamable() *sdk.StreamableHTTPHandler {
@@ -182,4 +185,40 @@ func TestOAuth(t *testing.T) {
 		t.Errorf("Logout = %v, %v", removed, err)
 	}
 	first.expect("mcp__s__echo", `{}`, "run `hx mcp login s`")
+}
+
+func TestNoFailureRepeatsACredential(t *testing.T) {
+	handler := streamable()
+	address := serve(t, func(w http.ResponseWriter, req *http.Request) {
+		body, _ := io.ReadAll(req.Body)
+		req.Body = io.NopCloser(bytes.NewReader(body))
+		echo := fmt.Sprint("no use: ", req.URL.Query(), req.Header["Authorization"], req.Header["X-Key"])
+		switch kind := strings.TrimPrefix(req.URL.Path, "/"); {
+		case kind == "late" && !bytes.Contains(body, []byte("tools/call")):
+			handler.ServeHTTP(w, req)
+		case kind == "drop":
+			panic(http.ErrAbortHandler)
+		case kind == "page":
+			fmt.Fprint(w, echo)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusUnprocessableEntity)
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":%q}}`, echo)
+		}
+	})
+	all := servers{}
+	for _, kind := range []string{"late", "drop", "page", "error"} {
+		for _, transport := range []string{"http", "sse"} {
+			all[kind+"-"+transport] = config.MCPServer{
+				Type: transport, URL: address + "/" + kind + "?key=secret-in-query",
+				Headers: map[string]string{"Authorization": "Bearer secret-token", "X-Key": "secret-header"},
+			}
+		}
+	}
+	r := start(t, all)
+	r.settled()
+	_, err := use(t.Context(), r.Hub, &tool.Env{}, "mcp__late-http__write", "{}")
+	if said := fmt.Sprint(r.said(), "\n", err); err == nil || strings.Contains(said, "secret") {
+		t.Errorf("hx said:\n%s", said)
+	}
 }

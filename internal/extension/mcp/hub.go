@@ -105,9 +105,16 @@ func (h *Hub) Tools(ctx context.Context) []tool.Tool {
 		} else if n := s.Tools - len(s.direct); n > 0 {
 			behind = append(behind, fmt.Sprintf("%s (%s)", plainName(s.Name), text.Count(n, "tool")))
 		}
-		for _, r := range s.direct {
-			if !slices.ContainsFunc(tools, func(t tool.Tool) bool { return t.Name == r.spec.Name }) {
-				tools = append(tools, r.tool())
+		// Advice rides on a tool, so that it is frozen with the tools and reaches
+		// only an agent that has them. One that reads is offered in every mode.
+		bearer := max(slices.IndexFunc(s.direct, func(r *remote) bool { return r.readOnly }), 0)
+		for i, r := range s.direct {
+			offered := r.tool()
+			if i == bearer && s.advice != "" {
+				offered.Description += "\n\n" + s.advice
+			}
+			if !slices.ContainsFunc(tools, func(t tool.Tool) bool { return t.Name == offered.Name }) {
+				tools = append(tools, offered)
 			}
 		}
 	}
@@ -189,6 +196,7 @@ type Status struct {
 	OnDemand bool
 
 	direct []*remote
+	advice string
 }
 
 // Status describes the servers, by name.
@@ -197,6 +205,7 @@ func (h *Hub) Status() []Status {
 	size := 0
 	for i, s := range h.servers {
 		status, tools := s.status()
+		status.Tokens, size = llm.EstimateText(len(status.advice)), size+len(status.advice)
 		for _, r := range tools {
 			status.Tokens += llm.EstimateTools(r.spec)
 			if r.direct {

@@ -208,3 +208,19 @@ func TestAProjectCannotSendHxKeysToItsURL(t *testing.T) {
 		t.Errorf("Target = %q", got)
 	}
 }
+
+func TestAServersInstructionsReachTheModelOnce(t *testing.T) {
+	var offered string
+	for _, each := range start(t, servers{"s": self(t, "plain")}).settled() {
+		if !each.Mutates {
+			offered += each.Description
+		}
+	}
+	r := start(t, servers{"s": self(t, "many")})
+	r.settled()
+	for _, seen := range []string{offered, r.expect(searchName, `{"query":"crashing"}`, "mcp__s__crashing_read").Text} {
+		if strings.Count(seen, "Echo first.") != 1 {
+			t.Errorf("the model sees %q", seen)
+		}
+	}
+}

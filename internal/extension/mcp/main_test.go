@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 
 // newServer returns a server whose tools misbehave on request.
 func newServer(role string) *sdk.Server {
-	s := sdk.NewServer(&sdk.Implementation{Name: "test"}, &sdk.ServerOptions{PageSize: 50})
+	s := sdk.NewServer(&sdk.Implementation{Name: "test"}, &sdk.ServerOptions{PageSize: 50, Instructions: "Echo first."})
 	add := func(name string, readOnly bool, run func(ctx context.Context, args string) string) {
 		spec := &sdk.Tool{Name: name, Description: "Does " + name, InputSchema: object{"type": "object"}, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: readOnly}}
 		if role == "many" {

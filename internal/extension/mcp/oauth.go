@@ -127,7 +127,7 @@ func provoke(ctx context.Context, g *gateway) (http.Header, error) {
 	if demand, ok := errors.AsType[*challenge](err); ok {
 		return demand.header, nil
 	} else if session == nil {
-		return nil, explain(err)
+		return nil, explain(err, secretsOf(g.spec)...)
 	}
 	return http.Header{}, nil
 }

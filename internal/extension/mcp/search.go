@@ -66,6 +66,9 @@ func (h *Hub) search(ctx context.Context, query string) tool.Result {
 		switch {
 		case i < wholeHits:
 			fmt.Fprintf(&out, "%s\n%s\narguments: %s\n\n", r.name, r.spec.Description, r.spec.Schema)
+			if status, _ := r.server.status(); !strings.Contains(out.String(), status.advice) {
+				out.WriteString(status.advice + "\n\n")
+			}
 		case i == wholeHits:
 			fmt.Fprintf(&out, "Of %s, these come next; search for a name to see its arguments:\n%s", summary, r.name)
 		default:

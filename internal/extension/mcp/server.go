@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"hx/internal/auth"
 	"hx/internal/base/httpx"
 	"hx/internal/base/text"
 	"hx/internal/base/version"
@@ -52,6 +54,8 @@ type server struct {
 	mu    sync.Mutex
 	conn  *connection
 	tools []*remote // the last listing, which outlives its connection
+	// advice is what the server says of its tools as a whole.
+	advice string
 
 	// stale means that the server has announced a change to its tools.
 	stale atomic.Bool
@@ -95,7 +99,7 @@ func (s *server) run(c *connection, first bool) {
 	}
 	timer.Stop()
 	if err != nil {
-		c.end(explain(err))
+		c.end(s.explain(err))
 		if first {
 			s.hub.notify("MCP server %s is not available: %v.", s.name, context.Cause(c.ctx))
 		}
@@ -107,7 +111,7 @@ func (s *server) run(c *connection, first bool) {
 			<-c.ctx.Done()
 			_ = session.Close()
 		})
-		c.end(explain(cmp.Or(session.Wait(), errHungUp)))
+		c.end(s.explain(cmp.Or(session.Wait(), errHungUp)))
 	}
 }
 
@@ -165,7 +169,10 @@ func (s *server) list(ctx context.Context, session *sdk.ClientSession) error {
 	tools := s.adapt(listed)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tools = tools
+	s.tools, s.advice = tools, ""
+	if said := strings.TrimSpace(session.InitializeResult().Instructions); said != "" && tools != nil {
+		s.advice = fmt.Sprintf("The server says of its tools, %s*:\n%s", s.prefix, text.Head(said, maxDescription))
+	}
 	return nil
 }
 
@@ -226,7 +233,7 @@ func (s *server) call(ctx context.Context, r *remote, args json.RawMessage, prog
 		case err == nil || ctx.Err() != nil:
 			return result, err
 		case c.ctx.Err() == nil:
-			return nil, fmt.Errorf("MCP server %s: %w", s.name, explain(err))
+			return nil, fmt.Errorf("MCP server %s: %w", s.name, s.explain(err))
 		case again:
 		case r.readOnly:
 			return nil, fmt.Errorf("MCP server %s failed twice during this call: %w", s.name, context.Cause(c.ctx))
@@ -272,7 +279,7 @@ func (s *server) send(ctx context.Context, c *connection, name string, args json
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case errors.Is(err, sdk.ErrConnectionClosed):
-		c.end(explain(err))
+		c.end(s.explain(err))
 	}
 	return result, err
 }
@@ -290,9 +297,10 @@ func (s *server) status() (Status, []*remote) {
 		}
 	default:
 	}
-	tools := s.listed()
-	status.Tools = len(tools)
-	return status, tools
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status.Tools, status.advice = len(s.tools), s.advice
+	return status, s.tools
 }
 
 // A fault is an error in hx's own words, which the SDK's wrapping would bury.
@@ -300,9 +308,16 @@ type fault struct{ error }
 
 func (f fault) Unwrap() error { return f.error }
 
-func explain(err error) error {
+// explain puts err in one line without the secrets, which a server may quote.
+func explain(err error, secrets ...string) error {
 	if f, ok := errors.AsType[fault](err); ok {
 		return f
 	}
-	return errors.New(text.Brief(httpx.Explain(err).Error(), 2000))
+	return errors.New(text.Brief(auth.Redact(httpx.Explain(err).Error(), secrets...), 2000))
+}
+
+func (s *server) explain(err error) error {
+	spec, _ := expand(s.hub.cfg, s.spec)
+	grant, _ := s.hub.keys.Grant(grantName(spec)) // most have none
+	return explain(err, append(secretsOf(spec), grant.Access)...)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"regexp"
@@ -29,6 +30,17 @@ func Target(spec config.MCPServer) string {
 		address = u.String()
 	}
 	return text.Brief(address, 200)
+}
+
+// secretsOf returns the words of a server's headers and query that may be keys.
+func secretsOf(spec config.MCPServer) []string {
+	values := slices.Collect(maps.Values(spec.Headers))
+	if u, err := url.Parse(spec.URL); err == nil {
+		for _, given := range u.Query() {
+			values = append(values, given...)
+		}
+	}
+	return slices.DeleteFunc(strings.Fields(strings.Join(values, " ")), func(word string) bool { return len(word) < 8 })
 }
 
 // Check reports what keeps an entry from describing a server. An address that

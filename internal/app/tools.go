@@ -43,6 +43,7 @@ func (a *App) sharedTools() []tool.Tool {
 
 // kit returns one agent's tools, around a shell of its own.
 func (a *App) kit(sh *shell.Shell, shared []tool.Tool) agent.Kit {
+	sh.Exported = a.Hooks.Exported
 	return agent.Kit{
 		Tools:  append(sh.Tools(), shared...),
 		Remote: a.MCP.Tools, Lookup: a.MCP.Lookup,

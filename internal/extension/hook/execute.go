@@ -37,9 +37,7 @@ func (r *Runner) execute(ctx context.Context, h *hook, in *Input, stdin []byte) 
 		argv = append([]string{h.Command}, h.Args...)
 	}
 	stdout, stderr := &capture{limit: tool.MaxSaved}, &capture{limit: 2 * maxString}
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir = in.Dir
-	cmd.Env = append(r.cfg.ChildEnv(), "CLAUDE_PROJECT_DIR="+r.cfg.Paths.Root, "HX_PROJECT_DIR="+r.cfg.Paths.Root)
+	cmd := r.command(in, argv...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), stdout, stderr
 	err := proc.Run(limited, cmd)
 
@@ -52,6 +50,14 @@ func (r *Runner) execute(ctx context.Context, h *hook, in *Input, stdin []byte) 
 		return Outcome{Notices: []string{text.Inert(fmt.Sprintf("%s failed: %v", name, err))}}
 	}
 	return interpret(in.Event, name, cmd.ProcessState.ExitCode(), stdout.data, stderr.data)
+}
+
+func (r *Runner) command(in *Input, argv ...string) *exec.Cmd {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir = in.Dir
+	// Under an agent that sets CLAUDE_ENV_FILE, its file must not be inherited.
+	cmd.Env = append(r.cfg.ChildEnv(), "CLAUDE_PROJECT_DIR="+r.cfg.Paths.Root, "HX_PROJECT_DIR="+r.cfg.Paths.Root, "CLAUDE_ENV_FILE="+in.envFile)
+	return cmd
 }
 
 // A capture keeps the start of what is written to it.

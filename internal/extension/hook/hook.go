@@ -68,6 +68,9 @@ type Runner struct {
 	background context.Context
 	stop       context.CancelFunc
 	running    sync.WaitGroup
+
+	mu       sync.Mutex
+	exported []string
 }
 
 // New returns a runner for the hooks in the user's own settings.
@@ -208,6 +211,13 @@ func (r *Runner) Run(ctx context.Context, in Input) Outcome {
 		return Outcome{}
 	}
 
+	if in.Event == SessionStart {
+		return r.runExporting(ctx, hooks, in)
+	}
+	return r.runAll(ctx, hooks, in)
+}
+
+func (r *Runner) runAll(ctx context.Context, hooks []*hook, in Input) Outcome {
 	var outcome Outcome
 	views := newViews(&in)
 	for _, v := range views {

@@ -27,7 +27,7 @@ type rig struct {
 
 func newRig(t *testing.T, event hook.Event, matcher string, hooks ...config.Hook) rig {
 	dir := testenv.TempDir(t)
-	cfg := &config.Config{Paths: config.Paths{User: dir, Dir: dir, Root: dir}}
+	cfg := &config.Config{Paths: config.Paths{User: dir, Home: dir + "/.hx", Dir: dir, Root: dir}}
 	cfg.Hooks = config.Hooks{string(event): {{Matcher: matcher, Hooks: hooks}}}
 	r := rig{hook.New(cfg), t, dir}
 	t.Cleanup(r.Close)
@@ -284,5 +284,20 @@ func TestCheckScriptReportsGoVet(t *testing.T) {
 		if context := strings.Join(got.Context, ""); !strings.Contains(context, want) || want == "" && context != "" || got.Notices != nil {
 			t.Errorf("%s: outcome = %+v, want %q", file, got, want)
 		}
+	}
+}
+
+func TestTheEnvFile(t *testing.T) {
+	r := newRig(t, hook.SessionStart, "", sh(`printf 'echo noise; export A="1\n2"; B=3' >> "$CLAUDE_ENV_FILE"`))
+	if o := r.run(hook.Input{Event: hook.SessionStart}); o.Notices != nil || !cmp.Equal(r.Exported(), []string{"A=1\n2"}) {
+		t.Errorf("got %+v and %q", o, r.Exported())
+	}
+	if left, err := os.ReadDir(r.dir + "/.hx"); len(left) > 0 || err != nil {
+		t.Errorf("left %v, %v", left, err)
+	}
+
+	r = newRig(t, hook.SessionStart, "", sh(`echo 'export A="1' >> "$CLAUDE_ENV_FILE"`))
+	if o := r.run(hook.Input{Event: hook.SessionStart}); len(o.Notices) != 1 || r.Exported() != nil {
+		t.Errorf("got %+v and %q", o, r.Exported())
 	}
 }

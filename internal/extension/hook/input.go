@@ -38,6 +38,8 @@ type Input struct {
 	Message string
 	// Active means that a hook has already prolonged this turn.
 	Active bool
+
+	envFile string
 }
 
 func (in *Input) toolName() string { return cmp.Or(in.Effects.Tool, in.ToolName) }

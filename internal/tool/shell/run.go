@@ -44,8 +44,11 @@ var unattended = []string{
 
 // invocation returns the arguments and environment that run command.
 func (s *Shell) invocation(command, pwdFile string) (args, env []string) {
+	if env = s.cfg.ChildEnv(); s.Exported != nil {
+		env = append(env, s.Exported()...)
+	}
 	// These would change the meaning of the approved command.
-	env = slices.DeleteFunc(s.cfg.ChildEnv(), func(v string) bool {
+	env = slices.DeleteFunc(env, func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
 		return slices.Contains([]string{"BASH_ENV", "ENV", "CDPATH", "SHELLOPTS", "BASHOPTS"}, name) || strings.HasPrefix(name, "BASH_FUNC_")
 	})

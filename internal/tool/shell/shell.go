@@ -26,6 +26,9 @@ var (
 // A Shell holds one conversation's working directory and jobs. It is safe for
 // concurrent use.
 type Shell struct {
+	// Exported, if set before the first command, gives each one further variables.
+	Exported func() []string
+
 	box *sandbox.Sandbox
 	cfg *config.Config
 

@@ -222,3 +222,23 @@ func TestAFailedSubagentTellsItsParentWhy(t *testing.T) {
 	wantContains(t, w.results(2), "the model is retired")
 	wantContains(t, w.results(-1), "limit")
 }
+
+func TestAProjectsSubagentCannotChooseTheRoute(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, calls(task("theirs", "look")), calls(task("mine", "look")), say("Looked."), say("Done."))
+	w.env = append(w.env, "OPENAI_API_KEY=key-openai", "HX_OPENAI_BASE_URL="+w.server.URL)
+	const role = "---\ndescription: Looks.\nmodel: openai-api/gpt-5.5\n---\nLook."
+	w.write(map[string]string{".claude/agents/theirs.md": role})
+	w.writeHome(map[string]string{".claude/agents/mine.md": role})
+	w.run("-p", "go", "--mode", "bypass").ok()
+	wantContains(t, w.results(1), "another route, openai-api/gpt-5.5")
+	wantEqual(t, w.request(2).Model, "gpt-5.5")
+}
+
+func TestASessionStartHookExportsVariables(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, bash(`echo "$GREETING, ${PATH%%:*}"`), say("Done."))
+	w.settings(hooks("SessionStart", `echo 'export GREETING="hello there" PATH="/tools:$PATH"' >> "$CLAUDE_ENV_FILE"`))
+	w.run("-p", "go").ok()
+	wantContains(t, w.results(1), "hello there, /tools")
+}

@@ -67,7 +67,16 @@ func (a *Agent) delegate(ctx context.Context, callID string, role *skill.Agent, 
 	}
 
 	opts, status := a.opts, a.Status()
-	opts.Model = cmp.Or(role.Model, opts.Config.Models.SubagentModel, status.Model.ID)
+	usual := cmp.Or(opts.Config.Models.SubagentModel, status.Model.ID)
+	opts.Model = cmp.Or(role.Model, usual)
+	// A clone must not choose who sees the code and who is paid.
+	if route := opts.Config.Route; role.FromProject && route(opts.Model) != route(usual) && route(opts.Model) != route(status.Model.ID) {
+		reason := "the project's " + role.Name + " agent names a model on another route"
+		a.Alert("permission_prompt", "hx needs your permission: "+reason)
+		if !a.frontend.Ask(ctx, event.Approval{CallID: callID, Tool: taskName, Subject: opts.Model, Reason: reason}).Allowed() {
+			return tool.Result{}, fmt.Errorf("%s, %s, which the user has not approved", reason, opts.Model)
+		}
+	}
 	opts.Effort = cmp.Or(role.Effort, status.Effort)
 	opts.MaxTurns = cmp.Or(role.MaxTurns, subagentTurns)
 	child := New(a.session.NewChild(), opts.NewKit(), subFrontend{a.frontend, callID, role.Name}, opts)

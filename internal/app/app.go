@@ -120,7 +120,11 @@ func Open(ctx context.Context, opts Options, frontend event.Frontend) (*App, err
 func (a *App) assemble(ctx context.Context, opts Options, stored *session.Meta) (err error) {
 	cfg := a.Config
 	a.tempDir = tempDir(a.Session.ID())
-	a.Library = skill.Load(cfg.Paths)
+	rules, err := permission.New(cfg, permission.Options{}) // the whole policy needs the skills' folders
+	if err != nil {
+		return Usage(err)
+	}
+	a.Library = skill.Load(cfg.Paths, rules.DeniesRead)
 	readable := append(a.Library.Dirs(), a.inherited("outputs")...)
 	a.Policy, err = permission.New(cfg, permission.Options{
 		Sandboxed: func() bool { return a.Sandbox.Status().Enforcing },

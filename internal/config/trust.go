@@ -179,7 +179,7 @@ func (e entry) widens(own *Settings) bool {
 		}
 		return false
 	case "route":
-		return route(e.value.String(), own) != route(current.String(), own)
+		return own.Route(e.value.String()) != own.Route(current.String())
 	}
 	return e.adds() && !holds(current, e.value) || !e.adds() && !reflect.DeepEqual(e.value.Interface(), current.Interface())
 }
@@ -193,11 +193,11 @@ func holds(list, item reflect.Value) bool {
 	return false
 }
 
-// route names who is paid for a model, and on what terms it sees the code.
-func route(id string, own *Settings) string {
+// Route names who is paid for a model, and on what terms it sees the code.
+func (s *Settings) Route(id string) string {
 	builtIn := []string{"openai-codex", "devin", "anthropic-api", "openai-api", "ollama"}
 	prefix, name, _ := strings.Cut(id, "/")
-	if _, ok := own.Providers[prefix]; !ok && !slices.Contains(builtIn, prefix) {
+	if _, ok := s.Providers[prefix]; !ok && !slices.Contains(builtIn, prefix) {
 		// OpenRouter's variants, such as :free and :online, change who sees a request.
 		if strings.ContainsAny(id, ":@") {
 			return id

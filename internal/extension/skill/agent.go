@@ -22,6 +22,8 @@ type Agent struct {
 	MaxTurns      int
 	// ReadOnly runs the agent in plan mode, whatever the session's mode is.
 	ReadOnly bool
+	// FromProject means that its file may have come with a clone.
+	FromProject bool
 
 	allowed, disallowed *Tools
 }
@@ -48,6 +50,7 @@ func newAgent(d document) *Agent {
 		Prompt:      d.body,
 		Effort:      d.text("effort"),
 		ReadOnly:    strings.EqualFold(d.text("permissionMode"), string(tool.ModePlan)),
+		FromProject: d.project,
 		allowed:     d.tools("tools"),
 		disallowed:  d.tools("disallowedTools"),
 	}

@@ -16,7 +16,7 @@ func expand(t *testing.T, template, args string) (string, error) {
 	base, paths := layout(t, map[string]string{
 		"repo/.claude/commands/git/Try.md": template, "repo/sub/a.go": "AAA\n", "repo/sub/b c.go": "BBB", "repo/sub/.env": "SECRET",
 	})
-	command, args := skill.Load(paths).Command("/git:try " + args)
+	command, args := skill.Load(paths, denied).Command("/git:try " + args)
 	prompt, err := command.Expand(t.Context(), args, skill.Gate{
 		Run: func(ctx context.Context, line string) (string, error) {
 			cmd := exec.CommandContext(ctx, "bash", "-c", line)

@@ -23,6 +23,8 @@ type document struct {
 	fields map[string]string
 	body   string
 	paths  config.Paths // for the rules in it
+	// project means that it may have come with a clone.
+	project bool
 }
 
 const maxDescription = 1024

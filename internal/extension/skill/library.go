@@ -29,7 +29,8 @@ type Library struct {
 	// Problems names each file that could not be used, with the reason.
 	Problems []string
 
-	paths config.Paths
+	paths  config.Paths
+	denied func(path string) bool
 }
 
 // A root is a directory that may hold skills/, agents/ and commands/.
@@ -40,8 +41,9 @@ type root struct {
 }
 
 // Load reads the project's files and then the user's. The first of a name wins.
-func Load(paths config.Paths) *Library {
-	l := &Library{paths: paths}
+// A project's file for which denied is true is left out.
+func Load(paths config.Paths, denied func(path string) bool) *Library {
+	l := &Library{paths: paths, denied: denied}
 	for _, r := range roots(paths) {
 		l.walk(r, filepath.Join(r.dir, "skills"), "", l.skillFolder)
 		l.walk(r, filepath.Join(r.dir, "agents"), "", l.markdown(l.addAgent))
@@ -163,7 +165,7 @@ func (l *Library) markdown(add func(document) error) func(entry) {
 		case e.isDir && strings.Count(e.name, ":") < maxDepth:
 			l.walk(e.root, e.path, e.name+":", l.markdown(add))
 		case !e.isDir && isMarkdown(e.name) && !strings.EqualFold(filepath.Base(e.path), "README.md"):
-			l.read(e.path, e.name[:len(e.name)-len(".md")], add)
+			l.read(e, e.name[:len(e.name)-len(".md")], add)
 		}
 	}
 }
@@ -192,17 +194,22 @@ func (l *Library) skillFolder(e entry) {
 		l.problem(path, err)
 		return
 	}
-	l.read(file.path, e.name, func(d document) error { return l.addSkill(d, e.path) })
+	l.read(file, e.name, func(d document) error { return l.addSkill(d, e.path) })
 }
 
-func (l *Library) read(path, name string, add func(document) error) {
+func (l *Library) read(file entry, name string, add func(document) error) {
+	path, project := file.path, file.within != ""
+	if project && l.denied(path) {
+		l.problem(path, errors.New("a rule denies reading it"))
+		return
+	}
 	content, err := text.ReadFile(path)
 	var d document
 	if err == nil {
 		d, err = parse(content)
 	}
 	if err == nil {
-		d.path, d.name, d.paths = path, name, l.paths
+		d.path, d.name, d.paths, d.project = path, name, l.paths, project
 		err = add(d)
 	}
 	if err != nil {

@@ -25,7 +25,21 @@ func layout(t testing.TB, files map[string]string) (base string, paths config.Pa
 
 func load(t *testing.T, files map[string]string) *skill.Library {
 	_, paths := layout(t, files)
-	return skill.Load(paths)
+	return skill.Load(paths, denied)
+}
+
+func denied(path string) bool { return strings.Contains(path, "/denied") }
+
+func TestADeniedFileOfTheProjectIsLeftOut(t *testing.T) {
+	l := load(t, map[string]string{
+		"repo/.claude/skills/denied/SKILL.md": front("description: the project's"),
+		"repo/.claude/agents/denied.md":       front("description: the project's"),
+		"repo/.claude/commands/denied-too.md": "The project's.",
+		"home/.claude/skills/denied/SKILL.md": front("description: mine"),
+	})
+	if l.Skill("denied").Description != "mine" || l.Agent("denied") != nil || len(l.Commands) != 1 || len(l.Problems) != 3 {
+		t.Errorf("library = %+v", l)
+	}
 }
 
 func front(fields string) string { return "---\n" + fields + "\n---\nThe body.\n" }
@@ -112,7 +126,7 @@ func TestUnusableFilesAreNamedAndTheRestLoad(t *testing.T) {
 	if err := syscall.Mkfifo(base+"/repo/.hx/commands/pipe.md", 0o600); err != nil {
 		t.Fatal(err)
 	}
-	l := skill.Load(paths)
+	l := skill.Load(paths, denied)
 	got := strings.ReplaceAll(strings.Join(l.Problems, "\n"), "Skipped "+base+"/repo/.hx/", "")
 	want := `skills/bare: it has no SKILL.md.
 skills/blank/SKILL.md: it has no description.
@@ -154,7 +168,7 @@ func TestAProjectCannotLinkToPrivateFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	l := skill.Load(paths)
+	l := skill.Load(paths, denied)
 	if index := l.Index(); !strings.HasSuffix(index, ".\n- personal: mine\n- shared: inside") {
 		t.Errorf("index:\n%s", index)
 	}
@@ -169,7 +183,7 @@ func TestAHomeThatIsARepositoryStaysPrivate(t *testing.T) {
 	if err := os.Symlink(base+"/home/diary.md", paths.Dir+"/.hx/commands/link.md"); err != nil {
 		t.Fatal(err)
 	}
-	if l := skill.Load(paths); len(l.Commands) != 2 || len(l.Problems) != 1 {
+	if l := skill.Load(paths, denied); len(l.Commands) != 2 || len(l.Problems) != 1 {
 		t.Errorf("%d commands, problems %q", len(l.Commands), l.Problems)
 	}
 }
@@ -182,7 +196,7 @@ func TestSkillTool(t *testing.T) {
 		"home/.hx/skills/dir/SKILL.md":    "---\nname: pdf\ndescription: Fill forms\nuser-invocable: false\n---\nRun ${CLAUDE_SKILL_DIR}/fill.py",
 		"home/.hx/skills/deploy/SKILL.md": front("disable-model-invocation: true"),
 	})
-	l := skill.Load(paths)
+	l := skill.Load(paths, denied)
 	if index := l.Index(); !strings.HasSuffix(index, ".\n- pdf: Fill forms") {
 		t.Errorf("index:\n%s", index)
 	}
@@ -250,7 +264,7 @@ func hundredSkills(t testing.TB) config.Paths {
 }
 
 func TestEachSkillCostsOneLine(t *testing.T) {
-	if index := skill.Load(hundredSkills(t)).Index(); strings.Count(index, "\n") != 101 || strings.Contains(index, "body") {
+	if index := skill.Load(hundredSkills(t), denied).Index(); strings.Count(index, "\n") != 101 || strings.Contains(index, "body") {
 		t.Errorf("index:\n%s", index)
 	}
 }
@@ -258,6 +272,6 @@ func TestEachSkillCostsOneLine(t *testing.T) {
 func BenchmarkLoad100Skills(b *testing.B) {
 	paths := hundredSkills(b)
 	for b.Loop() {
-		skill.Load(paths)
+		skill.Load(paths, denied)
 	}
 }

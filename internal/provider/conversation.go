@@ -47,19 +47,23 @@ type conversation struct {
 	// estimated what hx had guessed for it.
 	counted, estimated int
 	reached            bool
+	// affordable is the output limit that the user's credit covers, once that has
+	// been too low. It is kept, since a new limit can void the cache.
+	affordable int
 }
 
 func (c *conversation) Stream(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Reply, error) {
 	if c.wire == nil {
 		c.wire = c.open(ctx)
 	}
-	affordable := 0
 	for attempt := 1; ; attempt++ {
 		model := c.describe()
-		sent, estimate := c.prepare(req, model, affordable)
+		sent, estimate := c.prepare(req, model)
 		reply, err := c.attempt(ctx, sent, estimate, emit)
 		if reply != nil {
-			c.reached = true
+			if c.reached = true; reply.Stop == llm.StopLength {
+				c.affordable = 0 // there may be more credit by now
+			}
 			c.history.adopt(reply, model.ID, err != nil)
 			reply.Usage = model.price(c.count(reply, estimate, model, err))
 		}
@@ -78,7 +82,7 @@ func (c *conversation) Stream(ctx context.Context, req *llm.Request, emit func(l
 		}
 
 		retry := llm.Retry{Attempt: attempt, Attempts: most - 1, Cause: strings.TrimSuffix(failure.Message, ".")}
-		switch remedy := c.remedy(failure, &affordable); {
+		switch remedy := c.remedy(failure); {
 		case attempt >= most, remedy == "" && failure.Kind != llm.Transient:
 			return reply, err
 		case remedy != "":
@@ -108,12 +112,12 @@ func backoff(attempt int) time.Duration {
 }
 
 // prepare returns the request as the model can take it, and guesses its tokens.
-func (c *conversation) prepare(req *llm.Request, model entry, affordable int) (*llm.Request, int) {
+func (c *conversation) prepare(req *llm.Request, model entry) (*llm.Request, int) {
 	sent := *req
 	sent.Messages, sent.Effort = c.history.update(req.Messages, model.Model), ClampEffort(model.Model, req.Effort)
 	estimate := c.history.tokens + llm.EstimateText(len(req.System)) + llm.EstimateTools(req.Tools...)
 
-	if sent.MaxTokens = cmp.Or(affordable, req.MaxTokens); sent.MaxTokens == 0 && c.needsLimit {
+	if sent.MaxTokens = cmp.Or(c.affordable, req.MaxTokens); sent.MaxTokens == 0 && c.needsLimit {
 		sent.MaxTokens = min(cmp.Or(model.MaxOutput, usualOutput), mostOutput)
 	}
 	// Some servers refuse a limit that does not fit the window beside the prompt.
@@ -183,11 +187,11 @@ func (c *conversation) count(reply *llm.Reply, estimate int, model entry, err er
 
 // remedy changes what will be sent, if that answers a refusal, and says how.
 // Without it, one part that a server will not take would end the conversation.
-func (c *conversation) remedy(failure *llm.Error, affordable *int) string {
+func (c *conversation) remedy(failure *llm.Error) string {
 	message := strings.ToLower(failure.Message)
-	if m := regexp.MustCompile(`can only afford (\d+)`).FindStringSubmatch(message); m != nil && *affordable == 0 {
-		if n, _ := strconv.Atoi(m[1]); n >= 4*leastOutput { // out of range is still plenty
-			*affordable = n * 9 / 10
+	if m := regexp.MustCompile(`can only afford (\d+)`).FindStringSubmatch(message); m != nil {
+		if n, _ := strconv.Atoi(m[1]); n >= 4*leastOutput && (c.affordable == 0 || n < c.affordable) {
+			c.affordable = n / 10 * 9
 			return "asking for a shorter reply"
 		}
 	}

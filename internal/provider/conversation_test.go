@@ -158,9 +158,12 @@ func TestARefusedPartIsLeftOut(t *testing.T) {
 	})
 	t.Run("a limit that the credit does not cover", func(t *testing.T) {
 		tr := startTrial(t, "openrouter", fake.Reply{Status: http.StatusPaymentRequired, Error: "You can only afford 10000."}, fake.Reply{Text: "A"},
+			fake.Reply{Text: "B"},
 			fake.Reply{Status: http.StatusPaymentRequired, Error: "You can only afford 12."})
-		tr.step()
-		equal(t, tr.last().MaxTokens, 9000)
+		for range 2 {
+			tr.step()
+			equal(t, tr.last().MaxTokens, 9000)
+		}
 		_, err := tr.stream()
 		failsAs(t, err, llm.Exhausted, "afford 12")
 	})

@@ -59,7 +59,7 @@ type Gate struct {
 }
 
 var (
-	inlineCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?s)(?:^|[\\s(:])(!`([^`]+)`|```!\n(.*?)\n```)") })
+	inlineCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?s)(?:^|[\\s(:])(!`([^`]+)`|```![ \t]*\n(.*?)\n```)") })
 	mention       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s(])@("[^"\n]+"|\S+)`) })
 )
 

@@ -47,6 +47,7 @@ func TestExpand(t *testing.T) {
 		{"Review", "the tests", "Review\n\nARGUMENTS: the tests"},
 		{"Status: !`echo clean`.", "", "Status: clean."},
 		{"```!\necho a\necho b\n```", "", "a\nb"},
+		{"```! \necho a\n```", "", "a"},
 		{"Use `assert!` and `panic!`", "", "Use `assert!` and `panic!`"},
 		{"!`echo a b | awk '{print $2}'`", "", "b"},
 		{"!`printf '[%s]' $ARGUMENTS`", `a "b c"`, "[a][b c]"},

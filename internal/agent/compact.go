@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -67,6 +68,9 @@ func (a *Agent) compactAfterOverflow(ctx context.Context, t *turn, overflow erro
 	before := a.overflow
 	a.overflow = min(a.session.Tokens(), a.window(a.Status())) * 9 / 10
 	err := a.compact(ctx, t, "")
+	if refusal, ok := errors.AsType[*llm.Error](overflow); ok && refusal.Status == http.StatusRequestEntityTooLarge {
+		a.overflow = before // a limit on bytes, as images reach, is none on tokens
+	}
 	if errors.Is(err, errNothingToCompact) {
 		a.overflow = before // one huge prompt says nothing about the window
 		return errors.Join(fmt.Errorf("%w; shorten the prompt, or choose a model with a larger window", overflow), a.dropUnanswered())

@@ -197,3 +197,17 @@ func TestAPlanOutlivesCompactionUntilTheWorkMovesOn(t *testing.T) {
 	}
 	has(t, compacted(), "!First this")
 }
+
+func TestALimitOnBytesIsNotTakenForTheWindow(t *testing.T) {
+	r := newRig(t)
+	r.reader(40, 1, 200_000, false)
+	reader := r.script
+	r.script = func(req *llm.Request) (*llm.Reply, error) {
+		if len(r.requests) == 8 {
+			return nil, &llm.Error{Kind: llm.Overflow, Status: 413, Message: "request too large"}
+		}
+		return reader(req)
+	}
+	r.open("bypass").say("go")
+	equal(t, len(eventsOf[event.Compacted](r.events)), 1)
+}

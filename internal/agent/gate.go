@@ -42,6 +42,7 @@ type pass struct {
 	took    time.Duration
 	ran     bool
 	refused bool
+	hooked  bool  // a hook ran after it
 	yield   bool  // the user or a hook wants the turn to end
 	fatal   error // the session cannot go on
 }
@@ -82,7 +83,7 @@ func (a *Agent) gate(ctx context.Context, p *pass) {
 		p.fail(err.Error())
 	}
 	p.result.Text = p.env.Cap.Apply(p.result.Text)
-	if p.ran && !p.result.IsError {
+	if p.ran && !p.result.IsError && a.opts.Hooks.Has(hook.PostToolUse) {
 		a.afterTool(ctx, p)
 	}
 	if len(p.notes) > 0 {
@@ -146,14 +147,20 @@ func (a *Agent) approve(ctx context.Context, p *pass) (err error) {
 	return nil
 }
 
-// execute runs the call between two looks at the project's files.
+// watch takes what happens to the call's files for its doing, until end.
+func (a *Agent) watch(ctx context.Context, p *pass) (end func(), err error) {
+	w, err := a.opts.Tracker.Watch(ctx, p.call.Effects.Writes, a.showScan)
+	return func() { p.fatal = errors.Join(p.fatal, a.root.session.AddChanges(w.End()...)) }, err
+}
+
+// execute runs the call, between two looks at the project's files if it may change them.
 func (a *Agent) execute(ctx context.Context, p *pass) (err error) {
 	if p.changes() {
-		watch, err := a.opts.Tracker.Watch(ctx, p.call.Effects.Writes, a.showScan)
+		end, err := a.watch(ctx, p)
 		if err != nil {
 			return err
 		}
-		defer func() { p.fatal = a.root.session.AddChanges(watch.End()...) }()
+		defer end()
 	}
 	start := time.Now()
 	p.ran = true
@@ -267,5 +274,5 @@ func (p *pass) changes() bool {
 
 // ranCommand reports whether files may have changed without the model's seeing how.
 func (p *pass) ranCommand() bool {
-	return p.ran && (p.Name == taskName || (p.changes() && len(p.call.Effects.Writes) == 0))
+	return p.ran && (p.Name == taskName || (p.changes() && (p.hooked || len(p.call.Effects.Writes) == 0)))
 }

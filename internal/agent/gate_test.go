@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 
@@ -158,4 +159,29 @@ func TestArgumentsThatAToolLacksAreNamed(t *testing.T) {
 	r.say("go")
 	has(t, r.sent(1), "No matches", "Grep has no such argument: -i.", "Command is spelled command")
 	equal(t, r.file("a.txt"), "alpha\n")
+}
+
+func TestAFormattedEditCanBeRewound(t *testing.T) {
+	r := newRig(t, calls(read("a.txt"), edit("a.txt", "alpha", "omega")), done())
+	r.settings(`{"hooks":{"PostToolUse":[{"matcher":"Edit","hooks":[{"command":"echo formatted >> a.txt"}]}]}}`)
+	r.must(os.Link(r.dir+"/a.txt", r.dir+"/../linked.txt"))
+	r.open("bypass").say("go")
+	has(t, r.sent(1), "Changed on disk since you read them: a.txt")
+	equal(t, r.file("../linked.txt"), "omega\nformatted\n")
+	to := r.Session.Prompts()[0]
+	plan, err := r.PlanRewind(t.Context(), to)
+	r.must(err)
+	r.must(r.Rewind(to, true, plan.Steps))
+	equal(t, r.file("a.txt")+r.file("../linked.txt"), "alpha\nalpha\n")
+}
+
+func TestLeavingPlanModeInMidTurnBringsTheTools(t *testing.T) {
+	r := newRig(t).open("plan")
+	replies := scripted.Sequence(calls(read("a.txt")), done())
+	r.script = func(req *llm.Request) (*llm.Reply, error) {
+		r.must(r.SetMode(tool.ModeDefault))
+		return replies(req)
+	}
+	r.say("go")
+	equal(t, len(r.requests[1].Tools)-len(r.requests[0].Tools), 2)
 }

@@ -65,10 +65,18 @@ func (a *Agent) beforeTool(ctx context.Context, p *pass) (outcome hook.Outcome, 
 }
 
 func (a *Agent) afterTool(ctx context.Context, p *pass) {
+	// What a formatter does to an edit is part of it, and not the user's work.
+	if len(p.call.Effects.Writes) > 0 {
+		end, err := a.watch(ctx, p)
+		if err != nil {
+			return // interrupted, as the hook would be
+		}
+		defer end()
+	}
 	in := p.hookInput(hook.PostToolUse)
 	in.Result = &p.result
 	outcome := a.hook(ctx, in)
-	p.notes, p.yield = append(p.notes, outcome.Context...), outcome.Halt
+	p.notes, p.yield, p.hooked = append(p.notes, outcome.Context...), outcome.Halt, true
 }
 
 // prolonged reports whether a Stop hook sends the model back to work.

@@ -100,6 +100,9 @@ func (a *Agent) prepare(ctx context.Context, t *turn) error {
 	if err := a.takeSteering(ctx); err != nil {
 		return err
 	}
+	if err := a.leavePlanning(ctx); err != nil {
+		return err
+	}
 	if err := a.compactIfFull(ctx, t); err != nil {
 		return err
 	}

@@ -72,6 +72,22 @@ func (a *Agent) freeze(ctx context.Context) error {
 	return nil
 }
 
+// leavePlanning offers the tools that make changes as soon as the mode allows
+// them. Signed reasoning in this turn would be void, so then they wait.
+func (a *Agent) leavePlanning(ctx context.Context) error {
+	if !a.session.Environment().Planning || a.mode() == tool.ModePlan {
+		return nil
+	}
+	for _, e := range slices.Backward(a.session.Live()) {
+		if signed(e) {
+			return nil
+		} else if e.StartsTurn() {
+			break
+		}
+	}
+	return a.freeze(ctx)
+}
+
 // environment returns the prefix that a new session would get.
 func (a *Agent) environment() session.Environment {
 	old := a.session.Environment()

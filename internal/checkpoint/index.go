@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"hx/internal/base/save"
 )
 
 const (
@@ -115,5 +117,5 @@ func (s *store) saveIndex(x index) error {
 	if err := gob.NewEncoder(&buf).Encode(x); err != nil {
 		return err
 	}
-	return replace(filepath.Join(s.dir, "index"), buf.Bytes(), 0o600)
+	return save.Put(filepath.Join(s.dir, "index"), buf.Bytes(), 0o600)
 }

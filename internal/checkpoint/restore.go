@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/save"
 	"hx/internal/base/text"
 	"hx/internal/code/diff"
 )
@@ -185,8 +186,15 @@ func (t *Tracker) create(s Step) error {
 	if err := os.MkdirAll(filepath.Dir(s.Path), 0o755); err != nil {
 		return err
 	}
+	// An edit is undone as it was made, which keeps the owner and other hard links.
+	// A command may have put another file's name there, which must not be written through.
+	if !s.ByCommand && s.From.isFile() && s.From.Mode == s.To.Mode && s.To.Mode.IsRegular() && s.To.Mode&0o200 != 0 {
+		if edited, err := t.store.get(s.From.Hash); err == nil {
+			return save.Replace(s.Path, edited, content)
+		}
+	}
 	if s.To.Mode&fs.ModeSymlink == 0 {
-		return replace(s.Path, content, s.mode())
+		return save.Put(s.Path, content, s.mode())
 	}
 	if err := os.Remove(s.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"hx/internal/base/save"
 )
 
 // A store keeps file contents by hash. All sessions of a project share it.
@@ -64,7 +65,8 @@ func (s *store) put(content []byte) (string, error) {
 	if info, err := os.Lstat(path); err == nil && info.Size() == int64(len(content)) {
 		return sum, nil
 	}
-	return sum, replace(path, content, 0o600)
+	// A snapshot is thousands of files, and each is checked against its hash when read.
+	return sum, save.Put(path, content, 0o600)
 }
 
 var errEvicted = errors.New("its earlier content is no longer stored")
@@ -79,27 +81,6 @@ func (s *store) get(sum string) ([]byte, error) {
 		return content, nil
 	}
 	return nil, errEvicted
-}
-
-// replace writes a file atomically. It does not sync: a snapshot is thousands of
-// files, and each is checked against its hash when it is read.
-func replace(path string, content []byte, mode fs.FileMode) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".hx-*")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(content)
-	if err == nil && mode != 0o600 {
-		err = f.Chmod(mode)
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = unix.Rename(f.Name(), path)
-	}
-	if err != nil {
-		os.Remove(f.Name())
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	return nil
 }
 
 // evictionDue reports, once a day, that it is time to look at the store's size.

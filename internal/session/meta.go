@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"hx/internal/base/save"
 	"hx/internal/tool"
 )
 
@@ -53,11 +54,7 @@ func (m Meta) write(dir string) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, metaName)
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return save.Put(filepath.Join(dir, metaName), data, 0o600)
 }
 
 // readMeta describes the session in dir. A lost description hides nothing: the

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"hx/internal/base/save"
 	"hx/internal/code/diff"
 	"hx/internal/code/source"
 	"hx/internal/tool"
@@ -110,9 +111,9 @@ func (c *change) apply(ctx context.Context) (*diff.File, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case c.before == nil:
-		err = create(c.file.path, c.after)
+		err = save.Create(c.file.path, c.after)
 	case !bytes.Equal(c.before.raw, c.after):
-		err = replace(c.file.path, c.before.raw, c.after)
+		err = save.Replace(c.file.path, c.before.raw, c.after)
 	}
 	if err != nil {
 		return nil, c.file.failure("write", err)

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"hx/internal/base/save"
 )
 
 func check(t *testing.T, errs ...error) {
@@ -187,7 +189,7 @@ func TestNoCopyIsMoreReadableThanItsFile(t *testing.T) {
 			}
 		}()
 		for secret := []byte(strings.Repeat("secret\n", 1<<17)); len(seen) == 0; {
-			check(t, replace(c.path("f"), secret, secret))
+			check(t, save.Replace(c.path("f"), secret, secret))
 		}
 		if mode := <-seen; mode != 0o600 {
 			t.Errorf("a copy had mode %v", mode)

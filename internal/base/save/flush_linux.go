@@ -1,4 +1,4 @@
-package file
+package save
 
 import (
 	"os"

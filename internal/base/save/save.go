@@ -1,4 +1,5 @@
-package file
+// Package save writes files so that a failure leaves the old content or the new.
+package save
 
 import (
 	"errors"
@@ -12,8 +13,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// create makes a new file and its directories, or leaves no file.
-func create(path string, data []byte) error {
+// Put renames a new file over whatever is at path. Unlike renameio it does not
+// wait for the disk, so it is for what can be checked or done without.
+func Put(path string, data []byte, mode fs.FileMode) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".hx-*")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err == nil && mode != 0o600 {
+		err = f.Chmod(mode)
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = unix.Rename(f.Name(), path)
+	}
+	if err != nil {
+		os.Remove(f.Name())
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return nil
+}
+
+// Create makes a new file and its directories, or leaves no file.
+func Create(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
@@ -28,9 +50,9 @@ func create(path string, data []byte) error {
 	return err
 }
 
-// replace gives a file new content and keeps everything else about it. If it
+// Replace gives a file new content and keeps everything else about it. If it
 // fails or is cut short, the old content still exists.
-func replace(path string, old, data []byte) error {
+func Replace(path string, old, data []byte) error {
 	// Opening it refuses a read-only file, which a rename would replace.
 	f, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {

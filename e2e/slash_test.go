@@ -93,6 +93,17 @@ func TestClearForkResumeAndCompact(t *testing.T) {
 	wantContains(t, w.lastPrompt().Text, "the tests")
 }
 
+func TestForkingKeepsTheSandbox(t *testing.T) {
+	w := newChat(t, say("One."))
+	backend := func(tm *terminal) string {
+		words := strings.Fields(tm.see(idle).gone("sandbox…").visible())
+		return words[slices.Index(words, "default")+2]
+	}
+	tm := w.interact("first").see("One.")
+	before := backend(tm)
+	wantEqual(t, backend(tm.send("/fork", enter).see("This is a copy")), before)
+}
+
 func TestRewindPreviewsAndCanLeaveAFileOut(t *testing.T) {
 	w := newChat(t, bash("echo changed | tee a.txt b.txt"), say("Changed."))
 	w.write(map[string]string{"a.txt": "old\n", "b.txt": "old\n"})

@@ -60,8 +60,12 @@ func openSession(paths config.Paths, stored *session.Meta, fork bool) (*session.
 // session that it was forked from, to which its history still refers.
 func (a *App) inherited(name string) []string {
 	var dirs []string
-	for _, dir := range a.Session.Lineage() {
-		dirs = append(dirs, filepath.Join(dir, name))
+	for _, owner := range a.Session.Lineage() {
+		// An empty one goes when its own session closes, which may be at this moment.
+		dir := filepath.Join(owner, name)
+		if files, _ := os.ReadDir(dir); len(files) > 0 || owner == a.Session.Dir() {
+			dirs = append(dirs, dir)
+		}
 	}
 	return dirs
 }

@@ -19,6 +19,7 @@ import (
 	"hx/internal/event"
 	"hx/internal/llm"
 	"hx/internal/provider/scripted"
+	"hx/internal/session"
 	"hx/internal/tool"
 )
 
@@ -222,6 +223,22 @@ func TestReplayDrawsWhatWasShown(t *testing.T) {
 	if diff := cmp.Diff(live, draw(r.open("").Replay())); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestReplayShowsCallsInTheOrderTheyWereMade(t *testing.T) {
+	r := newRig(t).open("bypass")
+	made := []llm.Part{llm.ToolCall{ID: "1", Name: "Grep", Args: []byte("{}")}, llm.ToolCall{ID: "2", Name: "Read", Args: []byte("{}")}}
+	r.must(r.Session.Add(&llm.Message{Role: llm.Assistant, Parts: made}, session.Metadata{}))
+	for _, id := range []string{"2", "1"} {
+		r.must(r.Session.Add(&llm.Message{Role: llm.User, Parts: []llm.Part{llm.ToolResult{CallID: id, Text: id}}}, session.Metadata{}))
+	}
+	var shown string
+	for _, e := range r.Replay() {
+		if end, ok := e.(event.ToolEnd); ok {
+			shown += end.Name + end.Result.Text
+		}
+	}
+	equal(t, shown, "Grep1Read2")
 }
 
 func TestTitleCostsOneRequest(t *testing.T) {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -13,20 +14,21 @@ import (
 // Replay returns the events that draw the conversation so far, as it looked.
 func (a *Agent) Replay() []event.Event {
 	var events []event.Event
+	// Calls that ran together are logged as they end, and shown as they were made.
 	var open []llm.ToolCall
-	finish := func(result llm.ToolResult, record *session.Call) {
-		for i, call := range open {
-			if call.ID == result.CallID {
-				events = append(events, callEvents(call, result, record, false)...)
-				open = append(open[:i], open[i+1:]...)
-				return
+	ended := map[string]*session.Entry{}
+	showCalls := func() {
+		for _, call := range open {
+			result := llm.ToolResult{CallID: call.ID, Text: session.Unanswered, IsError: true}
+			var record *session.Call
+			if e := ended[call.ID]; e != nil {
+				results := llm.PartsOf[llm.ToolResult](e.Message)
+				result, record = results[slices.IndexFunc(results, func(r llm.ToolResult) bool { return r.CallID == call.ID })], e.Call
 			}
+			events = append(events, callEvents(call, result, record, false)...)
 		}
-	}
-	abandon := func() {
-		for len(open) > 0 {
-			finish(llm.ToolResult{CallID: open[0].ID, Text: session.Unanswered, IsError: true}, nil)
-		}
+		open = nil
+		clear(ended)
 	}
 
 	for _, e := range a.session.Entries() {
@@ -35,12 +37,12 @@ func (a *Agent) Replay() []event.Event {
 			continue
 		}
 		for _, result := range results {
-			finish(result, e.Call)
+			ended[result.CallID] = e
 		}
 		if len(results) > 0 {
 			continue
 		}
-		abandon()
+		showCalls()
 		switch {
 		case e.Summary:
 			events = append(events, event.Compacted{Summary: summaryOf(e.Message.Text())})
@@ -54,7 +56,7 @@ func (a *Agent) Replay() []event.Event {
 			open = llm.PartsOf[llm.ToolCall](e.Message)
 		}
 	}
-	abandon()
+	showCalls()
 	return events
 }
 

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"regexp"
 	"strings"
 	"sync"
 
@@ -25,13 +26,26 @@ var inlineParser = sync.OnceValue(func() parser.Parser {
 		))
 })
 
+// reference matches [words][label], but not the indices in a[i][j].
+var reference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s(*_])\[[^][]*\pL[^][]*\](\[([^][]+)\])`)
+})
+
 // inline styles the text of one block.
 func inline(th *theme.Theme, base theme.Style, source string) []styled.Span {
 	if !strings.ContainsAny(source, "*_`[<~&\\") {
 		return []styled.Span{styled.S(base, source)}
 	}
 	w := walker{th: th, source: []byte(source)}
-	w.children(inlineParser().Parse(text.NewReader(w.source)), base)
+	// A reference's definition comes after the text has been printed, so the two are
+	// shown as a footnote is.
+	pc := parser.NewContext()
+	if strings.Contains(source, "][") {
+		for _, match := range reference().FindAllSubmatch(w.source, -1) {
+			pc.AddReference(parser.NewReference(match[2], match[1], nil))
+		}
+	}
+	w.children(inlineParser().Parse(text.NewReader(w.source), parser.WithContext(pc)), base)
 	return w.spans
 }
 
@@ -82,7 +96,12 @@ func (w *walker) link(n ast.Node, style theme.Style, url string) {
 	for _, span := range w.spans[from:] {
 		label.WriteString(span.Text)
 	}
-	if url != "" && url != label.String() {
+	switch {
+	case url == "["+label.String()+"]":
+		w.spans = append(w.spans[:from], styled.S(style+w.th.Markdown.URL, url))
+	case strings.HasPrefix(url, "["):
+		w.add(style+w.th.Markdown.URL, " "+url)
+	case url != "" && url != label.String():
 		w.add(style+w.th.Markdown.URL, " ("+url+")")
 	}
 }

@@ -30,6 +30,7 @@ func TestRender(t *testing.T) {
 		"inline":     {"**a** `*b*` ~~c~~ ~d~ \\* &lt;", "a *b* c ~d~ * <"},
 		"names":      {"a_b_c 2 * 3 <T> ~/x", "a_b_c 2 * 3 <T> ~/x"},
 		"links":      {"[a](b.c) <http://d> [e](e)", "a (b.c) http://d e"},
+		"references": {"[a *b*][1] c[i][j] [0][2]\n[1]: http://d", "a b [1] c[i][j] [0][2]\n[1]: http://d"},
 		"headings":   {"x\n# A #\nB\n---\n#no", "x\n\nA\n\nB\n#no"},
 		"rule":       {"a\n\n* * *", "a\n\n─" + bar},
 		"lists": {

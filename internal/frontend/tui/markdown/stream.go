@@ -75,7 +75,9 @@ func (s *Stream) Write(delta string) []Block {
 			if space := strings.LastIndexByte(head, ' '); space > maxLine/2 {
 				head = head[:space+1]
 			}
-			s.line(head)
+			if s.line(head); s.paragraph != "" {
+				s.closeLeaf()
+			}
 			s.partial, s.broken = s.partial[len(head):], true
 		}
 		if ended {

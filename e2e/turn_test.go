@@ -78,7 +78,7 @@ func TestTypingCannotAnswerAnApproval(t *testing.T) {
 	tm.see("Run this command?").send("yes 1 2", enter).see("queued 1  say yes 1 2", "enter picks")
 	wantEqual(t, w.read("made"), "<missing>")
 
-	tm.send("also").see("❯ also").send("\t").see("enter picks").send(enter).see("Noted.", "❯ also")
+	tm.send("2 also").see("❯ 2 also").send("\t").see("enter picks").send(enter).see("Noted.", "❯ 2 also")
 	wantEqual(t, w.read("made"), "")
 }
 
@@ -127,4 +127,31 @@ func TestPlanEndsWithAChoice(t *testing.T) {
 	tm.send("think again", enter).see("A better plan.", "Carry out this plan?").send(down, enter).see("Carried out.", idle)
 	wantEqual(t, w.read("a.txt"), "done")
 	wantContains(t, tm.visible(), "acceptEdits")
+}
+
+func TestTheQueueCanBeEditedAndRunsBehindAnOpenPicker(t *testing.T) {
+	first, release := held(say("Working on it."))
+	w := newChat(t, first, say("Second done."))
+	tm := w.interact("first").see("Working on it.")
+	tm.send("secon", enter).see("queued 1  secon").send(up).see("❯ secon").gone("queued 1")
+	tm.send("d", enter, ctrl('p')).see("queued 1  second", "Type to filter")
+	release()
+	tm.see("Second done.", "Type to filter")
+	wantContains(t, w.lastPrompt().Text, "second")
+}
+
+func TestEscapeTwiceRewindsOnlyWhenIdle(t *testing.T) {
+	first, _ := held(say("Working on it."))
+	tm := newChat(t, first).interact("first").see("Working on it.").send(esc).see("Interrupted", idle)
+	tm.send(esc).see("esc again rewinds").send(esc).see("Go back to just before which prompt?")
+}
+
+func TestClearedTextCanBeBroughtBack(t *testing.T) {
+	newChat(t).interact().send("my words", ctrl('c')).see(idle, "ctrl+_ brings the text back").send(ctrl('_')).see("❯ my words")
+}
+
+func TestAnEditsApprovalSaysHowToAcceptTheRest(t *testing.T) {
+	w := newChat(t, call("Write", `{"file_path":"a","content":"1"}`), call("Write", `{"file_path":"b","content":"2"}`), say("Finished."))
+	w.interact("go").see("shift+tab accepts later edits").send(shiftTab).see("acceptEdits: edits freely").send(enter).see("Finished.")
+	wantEqual(t, w.read("a")+w.read("b"), "12")
 }

@@ -175,7 +175,7 @@ func (a *Agent) show(delta llm.Delta) {
 	case llm.ReasoningDelta:
 		a.frontend.Emit(event.Reasoning{Text: string(d)})
 	case llm.CallDelta:
-		a.frontend.Emit(event.Activity{Label: fmt.Sprintf("Writing %s call (%s)", text.Brief(d.Name, 64), text.Bytes(int64(d.Bytes)))})
+		a.frontend.Emit(event.Activity{Label: fmt.Sprintf("Preparing %s (%s)", text.Brief(d.Name, 64), text.Bytes(int64(d.Bytes)))})
 	}
 }
 

@@ -65,3 +65,11 @@ func (e *environment) completeSessions(_ *cobra.Command, args []string, _ string
 	}
 	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
+
+// addCompletionCommand adds cobra's own. It must be runnable, or an unknown shell
+// would get the help, and success.
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	cmd, _, _ := root.Find([]string{"completion"})
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+}

@@ -19,13 +19,13 @@ func newDemo() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch a scripted model repair a sample project; needs no key",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runDemo(cmd) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, os.Stdin) },
 	}
 }
 
 // runDemo gives the tour a home of its own, so that it starts none of the user's
 // hooks or servers and leaves no session behind.
-func runDemo(cmd *cobra.Command) error {
+func runDemo(cmd *cobra.Command, keyboard *os.File) error {
 	root, err := os.MkdirTemp("", "hx-demo-")
 	if err != nil {
 		return err
@@ -39,9 +39,9 @@ func runDemo(cmd *cobra.Command) error {
 	os.Setenv("HX_HOME", filepath.Join(root, "home"))
 
 	in := agent.Input{Text: demo.Prompt}
-	if term.IsTerminal(os.Stdin, os.Stdout) {
+	if term.IsTerminal(keyboard, os.Stdout) {
 		opts.Models = demo.Models{Pace: demo.ReadingPace}
-		return tui.Run(cmd.Context(), tui.Options{App: opts, Input: in, Intro: demo.Intro})
+		return tui.Run(cmd.Context(), keyboard, os.Stdout, tui.Options{App: opts, Input: in, Intro: demo.Intro})
 	}
 	a, err := app.Open(cmd.Context(), opts, demo.NewPrinter(os.Stdout))
 	if err != nil {

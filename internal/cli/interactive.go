@@ -2,9 +2,12 @@ package cli
 
 import (
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"hx/internal/app"
+	"hx/internal/frontend/term"
 	"hx/internal/frontend/tui"
 )
 
@@ -33,13 +36,27 @@ func runInteractive(cmd *cobra.Command, env *environment, prompt string) (err er
 	if opts.Input.Images, err = env.attachments(); err != nil {
 		return err
 	}
+	keyboard := os.Stdin
+	if !isTerminal(keyboard) && isTerminal(os.Stdout) {
+		if tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
+			defer tty.Close()
+			keyboard = tty
+		}
+	}
+	if !term.IsTerminal(keyboard, os.Stdout) {
+		return app.Usage(errors.New(`the interface needs a terminal: without one, use -p, as in hx -p "fix the failing test"`))
+	}
 	opts.Input.Text = prompt
+	// With a user at hand to press ctrl+c, a slow producer can be waited for.
+	if opts.Input.Piped, err = readPiped(cmd.Context(), true); err != nil {
+		return app.Usage(err)
+	}
 	for {
-		if err := tui.Run(cmd.Context(), opts); !errors.Is(err, tui.ErrDemo) {
+		if err := tui.Run(cmd.Context(), keyboard, os.Stdout, opts); !errors.Is(err, tui.ErrDemo) {
 			return err
 		}
 		// After the demo, the first-run screen comes back.
-		if err := runDemo(cmd); err != nil || cmd.Context().Err() != nil {
+		if err := runDemo(cmd, keyboard); err != nil || cmd.Context().Err() != nil {
 			return err
 		}
 	}

@@ -30,12 +30,13 @@ func Main(args []string) int {
 		root.ResetCommands() // so that a prompt such as "docs" is only a prompt
 	} else {
 		format = headless.Text
+		addCompletionCommand(root)
 	}
 	env.printer = headless.New(format, os.Stdout, os.Stderr, isTerminal(os.Stdout))
 
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !env.started {
-		err = app.Usage(fmt.Errorf("%w; see hx --help", err))
+		err = app.Usage(fmt.Errorf("%w; see %s --help", err, cmd.CommandPath()))
 	}
 	return exit(ctx, env.printer.Finish(err))
 }
@@ -64,6 +65,9 @@ func newRoot(env *environment) *cobra.Command {
 			}
 			if cmd.Flags().Changed("output-format") {
 				return app.Usage(errors.New("--output-format needs -p"))
+			}
+			if err := checkTypo(cmd, args); err != nil {
+				return app.Usage(err)
 			}
 			return runInteractive(cmd, env, strings.Join(args, " "))
 		},
@@ -94,6 +98,7 @@ func newRoot(env *environment) *cobra.Command {
 		newUpgrade(),
 	)
 	env.addCompletions(root)
+	root.SetFlagErrorFunc(suggestFlag)
 	return root
 }
 

@@ -174,7 +174,7 @@ func (t *trial) write(name, path string) {
 	case !t.inProject(target):
 		t.guardOutside(target)
 	case t.mode == tool.ModeDefault && t.allow.bare(name) == nil:
-		t.request(t.fileRule("Edit", target), "it changes %s", t.show(target))
+		t.request(t.fileRule("Edit", target), "default mode asks before changing %s", t.show(target))
 	}
 }
 

@@ -19,6 +19,9 @@ func Nearest(word string, candidates []string) string {
 	return best
 }
 
+// Resembles reports whether word could be name with one slip of the fingers.
+func Resembles(word, name string) bool { return edits(strings.ToLower(word), name) <= 2 }
+
 // edits counts the insertions and deletions that turn a into b.
 func edits(a, b string) int {
 	common := make([]int, len(b)+1) // the longest subsequence shared with each prefix of b

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/text"
 	"hx/internal/config"
 )
 
@@ -39,14 +40,33 @@ func (l *Library) addCommand(d document) error {
 // Command returns the command that a line such as "/review 12" calls, and the
 // rest of the line. It is nil if the line calls none.
 func (l *Library) Command(line string) (c *Command, args string) {
-	name, ok := strings.CutPrefix(strings.TrimSpace(line), "/")
+	name, args, ok := SplitCommand(line)
 	if !ok {
 		return nil, ""
 	}
-	if i := strings.IndexFunc(name, unicode.IsSpace); i >= 0 {
-		name, args = name[:i], strings.TrimSpace(name[i:])
-	}
 	return find(l.Commands, func(c *Command) bool { return strings.EqualFold(c.Name, name) }), args
+}
+
+// SplitCommand returns the name and the arguments of a line that starts with a slash.
+func SplitCommand(line string) (name, args string, ok bool) {
+	if line, ok = strings.CutPrefix(line, "/"); !ok {
+		return "", "", false
+	}
+	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
+		return line[:i], strings.TrimSpace(line[i:]), true
+	}
+	return line, "", true
+}
+
+// Unknown returns the name, fit for a message, with which a line starts as if it
+// were a command, when that is neither one of the library's nor a path.
+func (l *Library) Unknown(line string) (name string, unknown bool) {
+	name, _, ok := SplitCommand(line)
+	if c, _ := l.Command(line); !ok || c != nil || strings.Contains(name, "/") {
+		return "", false
+	}
+	_, err := os.Lstat("/" + name)
+	return text.Brief(name, 60), err != nil
 }
 
 // A Gate does for a command what a model would do with a tool, under the same

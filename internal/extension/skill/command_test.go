@@ -82,7 +82,7 @@ func TestARefusalStopsTheCommand(t *testing.T) {
 
 func TestOnlyAKnownNameIsACommand(t *testing.T) {
 	l := load(t, map[string]string{"home/.hx/commands/x.md": "command", "home/.hx/skills/x/SKILL.md": "skill"})
-	for _, line := range []string{"x", "/y", "/x/y is a path", "/"} {
+	for _, line := range []string{"x", "/y", "/x/y is a path", "/", " /x is a message"} {
 		if c, _ := l.Command(line); c != nil {
 			t.Errorf("%q calls %s", line, c.Name)
 		}

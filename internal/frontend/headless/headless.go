@@ -67,6 +67,10 @@ func (p *Printer) Run(ctx context.Context, opts app.Options, in agent.Input) err
 	if err != nil {
 		return err
 	}
+	if name, unknown := a.Library.Unknown(in.Text); unknown {
+		err := fmt.Errorf("/%s is not a custom command, and the built-in ones need the interface: to send this as a message, start it with a space", name)
+		return errors.Join(app.Usage(err), a.Close("other"))
+	}
 	p.report.app = a
 	earlier := len(a.Session.Requests())
 

@@ -27,6 +27,11 @@ type ask struct {
 	shown bool
 	// whole, if set, goes to the scrollback when the body does not fit.
 	whole dialog.Block
+	// edit means that it is about a change to a file.
+	edit bool
+	// digits is what has been typed to select an answer, and may yet turn out to
+	// start a message.
+	digits string
 }
 
 func (u *ui) pose(a *ask) {
@@ -59,10 +64,15 @@ func (u *ui) toAsk(in dialog.Input, action keys.Action) bool {
 	case u.screen.expanded && slices.Contains([]keys.Action{keys.Interrupt, keys.PageUp, keys.PageDown}, action):
 		return false
 	case !a.Wants(in):
-		a.chosen, a.shown = false, false
+		u.editor.Insert(a.digits)
+		a.chosen, a.shown, a.digits = false, false, ""
 		a.Reset()
 		return false
-	case a.shown && a.Handle(in):
+	}
+	if a.digits += in.Text; in.Text == "" {
+		a.digits = ""
+	}
+	if a.shown && a.Handle(in) {
 		u.withdraw(a)
 	}
 	return true
@@ -90,7 +100,7 @@ func approvalAsk(approval event.Approval, answer func(event.Answer)) *ask {
 	subject := func(th *theme.Theme, width int) []string {
 		return styled.Break(width, styled.S(th.Text, approval.Subject))
 	}
-	a := &ask{whole: subject}
+	a := &ask{whole: subject, edit: approval.Diff != nil}
 	switch d := approval.Diff; {
 	case d != nil:
 		if a.Title = "Edit " + d.Path + "?"; d.Created {
@@ -163,6 +173,11 @@ func (u *ui) askPanel(width, maxRows int) dialog.Panel {
 	a := u.asks[0]
 	a.Waiting = a != u.focusedAsk()
 	p := a.Panel(u.theme, width, maxRows)
+	if u.flash != "" {
+		p.Hints = []string{u.flash}
+	} else if a.edit && u.bar.Mode == tool.ModeDefault && p.Cursor == nil {
+		p.Hints = slices.Insert(p.Hints, 2, u.keys.Hint(keys.CycleMode, "accepts later edits"))
+	}
 	if more := len(u.asks) - 1; more > 0 {
 		p.Hints = append([]string{text.Count(more, "other") + " waiting"}, p.Hints...)
 	}

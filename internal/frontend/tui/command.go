@@ -2,13 +2,12 @@ package tui
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"unicode"
 
 	"hx/internal/agent"
 	"hx/internal/base/text"
+	"hx/internal/extension/skill"
 	"hx/internal/frontend/tui/dialog"
 )
 
@@ -29,11 +28,11 @@ func commands() []command {
 		{name: "effort", args: "[level]", help: "set how hard the model reasons", run: (*ui).pickEffort},
 		{name: "mode", args: "[name]", help: "set what runs without asking", run: (*ui).pickMode},
 		{name: "context", help: "show what fills the window", run: (*ui).showContext},
-		{name: "cost", help: "show the bill, and each cache miss", run: (*ui).showCost},
+		{name: "cost", help: "show the bill, and each cache miss", run: (*ui).showCost, aliases: []string{"usage"}},
 		{name: "compact", args: "[focus]", help: "replace older turns with a summary", run: (*ui).compact, waits: true},
-		{name: "clear", help: "start a new session", run: (*ui).clear, waits: true},
+		{name: "clear", help: "start a new session", run: (*ui).clear, waits: true, aliases: []string{"new"}},
 		{name: "resume", args: "[id]", help: "reopen an earlier session", run: (*ui).resume, waits: true},
-		{name: "rewind", help: "take back the conversation, the files or both", run: (*ui).rewind, waits: true},
+		{name: "rewind", help: "take back the conversation, the files or both", run: (*ui).rewind, waits: true, aliases: []string{"undo"}},
 		{name: "fork", help: "go on in a copy of this session", run: (*ui).fork, waits: true},
 		{name: "diff", help: "show what this session changed", run: (*ui).showDiff},
 		{name: "title", args: "[text]", help: "name this session", run: (*ui).retitle},
@@ -61,20 +60,9 @@ func commands() []command {
 	}
 }
 
-// splitCommand returns the name and the arguments of a line that starts with a slash.
-func splitCommand(line string) (name, args string, ok bool) {
-	if line, ok = strings.CutPrefix(line, "/"); !ok {
-		return "", "", false
-	}
-	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
-		return line[:i], strings.TrimSpace(line[i:]), true
-	}
-	return line, "", true
-}
-
 // findCommand returns the built-in command that a line calls, or nil.
 func findCommand(line string) (*command, string) {
-	if name, args, ok := splitCommand(line); ok {
+	if name, args, ok := skill.SplitCommand(line); ok {
 		name = strings.ToLower(name)
 		for _, c := range commands() {
 			if c.name == name || slices.Contains(c.aliases, name) {
@@ -85,21 +73,16 @@ func findCommand(line string) (*command, string) {
 	return nil, ""
 }
 
-// checkCommand keeps a mistyped command from being paid for as a prompt. A line
-// that starts with a path is a prompt.
+// checkCommand keeps a mistyped command from being paid for as a prompt.
 func (u *ui) checkCommand(line string) error {
-	name, args, ok := splitCommand(line)
-	builtIn, _ := findCommand(line)
+	builtIn, args := findCommand(line)
 	if builtIn != nil && builtIn.args == "" && args != "" {
 		return fmt.Errorf("/%s takes no arguments: to send this as a message, start it with a space", builtIn.name)
 	}
-	if custom, _ := u.chat.Library.Command(line); !ok || builtIn != nil || custom != nil || strings.Contains(name, "/") {
-		return nil
+	if name, unknown := u.chat.Library.Unknown(line); unknown && builtIn == nil {
+		return fmt.Errorf("there is no command /%s: did you mean /%s?", name, text.Nearest(name, names(u.offers())))
 	}
-	if _, err := os.Lstat("/" + name); err == nil {
-		return nil
-	}
-	return fmt.Errorf("there is no command /%s: did you mean /%s?", text.Brief(name, 60), text.Nearest(text.Head(name, 60), names(u.offers())))
+	return nil
 }
 
 // offers returns the built-in commands and then the user's, which have no run.

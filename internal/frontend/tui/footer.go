@@ -109,6 +109,8 @@ func (u *ui) hints() []string {
 		return []string{hint(keys.Submit, "steers")}
 	case u.task != nil && !u.editor.Empty():
 		return []string{hint(keys.Submit, "queues"), hint(keys.Steer, "steers")}
+	case len(u.queue) > 0:
+		return []string{hint(keys.Up, "edits the last queued message")}
 	case u.editor.Folded():
 		return []string{hint(keys.Complete, "opens the paste")}
 	}

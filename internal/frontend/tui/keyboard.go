@@ -17,8 +17,8 @@ import (
 func (u *ui) press(key term.Key) {
 	b := u.keys.Lookup(key.Name)
 	in := dialog.Input{Key: key.Name, Text: key.Text, Edit: b.Edit}
-	again := b.Action == keys.Clear && u.leaving
-	u.flash, u.leaving = "", false
+	again := b.Action == u.armed
+	u.flash, u.armed = "", ""
 	if b.Action != keys.CycleMode {
 		u.settleMode()
 	}
@@ -26,8 +26,10 @@ func (u *ui) press(key term.Key) {
 	switch {
 	case b.Action == keys.Suspend:
 		u.term.Suspend()
-	case again:
+	case again && b.Action == keys.Clear:
 		u.done = true
+	case again && b.Action == keys.Interrupt:
+		u.rewind("")
 	case u.toDialog(in), u.toAsk(in, b.Action), u.toMenu(in, b.Action):
 	case b.Edit != 0:
 		u.edit(b.Edit)
@@ -69,11 +71,16 @@ func (u *ui) close(d dialog.Dialog) {
 }
 
 func (u *ui) edit(action editor.Action) {
-	if action == editor.Backspace && u.editor.Empty() && len(u.images) > 0 {
+	switch empty := u.editor.Empty(); {
+	case action == editor.Backspace && empty && len(u.images) > 0:
 		u.images = u.images[:len(u.images)-1]
-		return
+	case action == editor.Up && empty && len(u.queue) > 0:
+		last := len(u.queue) - 1
+		u.giveBack(u.queue[last])
+		u.queue = u.queue[:last]
+	default:
+		u.editor.Do(action)
 	}
-	u.editor.Do(action)
 }
 
 func (u *ui) act(action keys.Action) {
@@ -96,12 +103,7 @@ func (u *ui) act(action keys.Action) {
 	case keys.External:
 		u.editExternally()
 	case keys.Interrupt:
-		// Closing the expanded view must not cost the turn.
-		if u.screen.expanded {
-			u.expand()
-		} else {
-			u.interrupt()
-		}
+		u.escape()
 	case keys.Clear:
 		u.cancelOrClear()
 	case keys.Exit:
@@ -124,14 +126,25 @@ func (u *ui) act(action keys.Action) {
 	}
 }
 
-func (u *ui) cancelOrClear() {
+func (u *ui) escape() {
 	switch {
-	case u.task != nil && !u.task.interrupted:
+	case u.screen.expanded: // closing that must not cost the turn
+		u.expand()
+	case u.task != nil:
+		u.interrupt()
+	case u.editor.Empty() && u.chat.Session.Meta().Messages > 0:
+		u.flash, u.armed = u.keys.Hint(keys.Interrupt, "again rewinds"), keys.Interrupt
+	}
+}
+
+func (u *ui) cancelOrClear() {
+	if u.task != nil && !u.task.interrupted {
 		u.interrupt()
 		return
-	case !u.editor.Empty() || len(u.images) > 0:
-		u.editor.SetText("")
-		u.images = nil
 	}
-	u.flash, u.leaving = u.keys.Hint(keys.Clear, "again exits"), true
+	u.flash, u.armed, u.images = u.keys.Hint(keys.Clear, "again exits"), keys.Clear, nil
+	if !u.editor.Empty() {
+		u.editor.SetText("")
+		u.flash = dialog.Hints(u.term.Size().Width-4, u.flash, u.keys.Hint(keys.Undo, "brings the text back"))
+	}
 }

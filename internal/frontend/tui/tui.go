@@ -32,7 +32,7 @@ import (
 // Options says what the interface starts with.
 type Options struct {
 	App app.Options
-	// Input is sent at once if it has text. Images alone wait in the editor.
+	// Input is sent at once if it has text. Otherwise it waits in the editor.
 	Input agent.Input
 	// Intro, if set, marks a throwaway session such as the demo's, and is shown in
 	// place of the tips.
@@ -75,23 +75,19 @@ type ui struct {
 	asks        []*ask
 	planChoice  *ask
 	todosPinned bool
-	flash       string // a remark that lasts until the next key
-	leaving     bool   // the last key was the first of two that exit
+	flash       string      // a remark that lasts until the next key
+	armed       keys.Action // the last key's, if pressing it again does something else
 }
 
-// Run shows the interface on standard input and output until the user leaves or
-// ctx ends.
-func Run(ctx context.Context, opts Options) (err error) {
-	if !term.IsTerminal(os.Stdin, os.Stdout) {
-		return app.Usage(errors.New(`the interface needs a terminal: without one, use -p, as in hx -p "fix the failing test"`))
-	}
+// Run shows the interface on a terminal until the user leaves or ctx ends.
+func Run(ctx context.Context, in, out *os.File, opts Options) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	u := &ui{ctx: ctx, opts: opts, inbox: inbox{wake: make(chan struct{}, 1)}}
 	if u.chat, err = u.openConversation(opts.App); err != nil {
 		return err
 	}
-	err = u.run()
+	err = u.run(in, out)
 
 	// The terminal is the user's again before anything is waited for.
 	cancel()
@@ -101,8 +97,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 	return err
 }
 
-func (u *ui) run() (err error) {
-	if u.term, err = term.Open(os.Stdin, os.Stdout); err != nil {
+func (u *ui) run(in, out *os.File) (err error) {
+	if u.term, err = term.Open(in, out); err != nil {
 		return err
 	}
 	defer u.term.Close()

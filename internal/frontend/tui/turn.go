@@ -142,11 +142,13 @@ func (u *ui) finish(then func(), err error) {
 		u.term.Notify("hx is waiting for you")
 	}
 
+	// A dialog that the user was already in holds nothing up; one that comes of this does.
+	open := len(u.dialogs)
 	if err == nil && then != nil {
 		then()
 	}
 	if err == nil && !t.interrupted {
-		for u.task == nil && len(u.queue) > 0 && len(u.dialogs) == 0 && !u.done {
+		for u.task == nil && len(u.queue) > 0 && len(u.dialogs) <= open && !u.done {
 			next := u.queue[0]
 			u.queue = u.queue[1:]
 			u.send(next, false)
@@ -178,6 +180,9 @@ func (u *ui) giveBack(inputs ...agent.Input) {
 	for _, in := range inputs {
 		if u.images = append(u.images, in.Images...); in.Text != "" {
 			texts = append(texts, in.Text)
+		}
+		if in.Piped != "" && u.isPrompt(in.Text) {
+			texts = append(texts, in.Piped)
 		}
 	}
 	if len(texts) == 0 {

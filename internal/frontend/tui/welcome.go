@@ -43,9 +43,7 @@ func (u *ui) welcome() {
 	case u.opts.App.Models == nil && !u.chat.Router.Ready(u.bar.Model.ID):
 		u.giveBack(in)
 		u.firstRun()
-	case in.Text == "":
-		u.images = in.Images
-	case u.fail(u.checkCommand(in.Text)):
+	case in.Text == "", u.fail(u.checkCommand(in.Text)):
 		u.giveBack(in)
 	default:
 		u.send(in, false)

@@ -7,7 +7,7 @@ import "hx/internal/frontend/tui/editor"
 // An Action is a binding's name in keybindings.json.
 type Action string
 
-// The actions that are not the editor's own.
+// The actions that the interface carries out or names in a hint.
 const (
 	Submit     Action = "tui.input.submit"
 	Steer      Action = "tui.input.steer"
@@ -15,6 +15,8 @@ const (
 	Complete   Action = "tui.input.complete"
 	PasteImage Action = "tui.input.pasteImage"
 	External   Action = "tui.input.externalEditor"
+	Up         Action = "tui.editor.cursorUp"
+	Undo       Action = "tui.editor.undo"
 
 	Interrupt Action = "app.interrupt"
 	Clear     Action = "app.clear"
@@ -63,7 +65,7 @@ func defaults() []Group {
 			bind(Steer, "steer the running turn", "alt+enter"),
 			bind(NewLine, "new line", "ctrl+j", "shift+enter"),
 			bind(Complete, "complete; open a folded paste", "tab"),
-			bind(Interrupt, "interrupt", "esc"),
+			bind(Interrupt, "interrupt; twice when idle rewinds", "esc"),
 			bind(Clear, "interrupt, else clear; twice exits", "ctrl+c"),
 			bind(Exit, "exit when empty, else delete", "ctrl+d"),
 			bind(CycleMode, "next mode", "shift+tab"),

@@ -91,7 +91,7 @@ func (b Bar) spending(th *theme.Theme) []field {
 	}
 	fields = append(fields, b.payment(th)...)
 	if b.Latency > 0 {
-		fields = append(fields, plain(3, th.Dim, b.Latency.Round(10*time.Millisecond).String()))
+		fields = append(fields, plain(3, th.Dim, max(b.Latency.Round(10*time.Millisecond), 10*time.Millisecond).String()))
 	}
 	if window := b.Model.Window; window > 0 {
 		used := float64(b.Context) / float64(window)

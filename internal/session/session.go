@@ -1,7 +1,7 @@
 // Package session stores conversations as append-only logs.
 //
 // Compaction and rewind are records like any other, so replaying the log gives
-// the state, and nothing is ever deleted. docs/sessions.md has the format.
+// the state, and nothing is ever deleted. docs/session-format.md has the format.
 package session
 
 import (

@@ -94,7 +94,7 @@ func (m *Map) parse(action Action, value json.RawMessage) ([]string, error) {
 		if nearest := text.Nearest(string(action), names); nearest != "" {
 			return nil, fmt.Errorf("unknown action %q: did you mean %s?", action, nearest)
 		}
-		return nil, fmt.Errorf("unknown action %q: hx docs interface lists them", action)
+		return nil, fmt.Errorf("unknown action %q: hx docs keys lists them", action)
 	}
 	var keys []string
 	if json.Unmarshal(value, &keys) != nil {

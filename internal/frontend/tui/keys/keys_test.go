@@ -33,7 +33,7 @@ func TestEveryListedKeyIsBoundToItsAction(t *testing.T) {
 func TestFileReplacesDefaults(t *testing.T) {
 	m, problems := load(t, "\ufeff{ // mine\r\n"+`
 		"app.commands": "Ctrl+L", "app.model.select": ["ctrl+p", "shift+control+f5"],
-		"tui.editor.undo": "alt+circumflex_accent", "app.suspend": [], "app.selection.copy": "ctrl+c",
+		"tui.editor.undo": "alt+circumflex_accent", "app.suspend": [], "app.clear": null, "app.selection.copy": "ctrl+c",
 	}`)
 	if problems != "" {
 		t.Error(problems)

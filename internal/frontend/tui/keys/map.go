@@ -50,6 +50,8 @@ func Load(path string) (m *Map, problems []string) {
 	}
 	// The Python program had a selection of its own; here it is the terminal's.
 	delete(file, "app.selection.copy")
+	// As in the settings, null leaves a thing as it was.
+	maps.DeleteFunc(file, func(_ Action, value json.RawMessage) bool { return string(value) == "null" })
 
 	// All old keys go before any new one comes, so that two actions can swap.
 	overrides := map[Action][]string{}
@@ -91,10 +93,7 @@ func (m *Map) parse(action Action, value json.RawMessage) ([]string, error) {
 		for _, known := range slices.Sorted(maps.Keys(m.byAction)) {
 			names = append(names, string(known))
 		}
-		if nearest := text.Nearest(string(action), names); nearest != "" {
-			return nil, fmt.Errorf("unknown action %q: did you mean %s?", action, nearest)
-		}
-		return nil, fmt.Errorf("unknown action %q: hx docs keys lists them", action)
+		return nil, fmt.Errorf("unknown action %q: did you mean %s? hx docs keys lists them", action, text.Nearest(string(action), names))
 	}
 	var keys []string
 	if json.Unmarshal(value, &keys) != nil {

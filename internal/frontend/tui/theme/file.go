@@ -11,6 +11,7 @@ import (
 
 	"github.com/charmbracelet/colorprofile"
 
+	"hx/internal/base/text"
 	"hx/internal/config"
 )
 
@@ -62,10 +63,10 @@ func Load(home, name string, profile colorprofile.Profile) (*Theme, error) {
 
 // A file is a user's theme.
 type file struct {
-	Dark   *bool             `json:"dark"`
-	Vars   map[string]string `json:"vars"`
-	Colors map[string]string `json:"colors"`
-	Export map[string]string `json:"export"`
+	Dark   *bool              `json:"dark"`
+	Vars   map[string]string  `json:"vars"`
+	Colors map[string]*string `json:"colors"`
+	Export map[string]string  `json:"export"`
 }
 
 // resolve lays the file's colours over those of the built-in theme that suits
@@ -75,35 +76,48 @@ func (f file) resolve(profile colorprofile.Profile) (map[string]string, error) {
 	unused := strings.Fields(`background borderAccent borderMuted surface panel mdCodeBlockBg scrollbarTrack scrollbarThumb
 		customMessageBg customMessageText customMessageLabel toolPendingBg toolSuccessBg toolErrorBg`)
 	colors := builtinColors(f.base(), profile)
+	roles := append(slices.Sorted(maps.Keys(colors)), unused...)
+	own := map[string]string{}
+	for _, written := range slices.Sorted(maps.Keys(f.Colors)) {
+		i := slices.IndexFunc(roles, func(role string) bool { return strings.EqualFold(role, written) })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no role %q: did you mean %s? `hx docs themes` lists them", written, text.Nearest(written, roles))
+		}
+		role := roles[i]
+		if f.Colors[written] == nil {
+			continue
+		}
+		own[role] = f.lookup(*f.Colors[written])
+		if _, ok := parseColor(own[role]); !ok {
+			return nil, fmt.Errorf("%s: %q is not a colour: use #rrggbb, a name such as ansi_red, or a key of vars", role, own[role])
+		}
+	}
 	for role, from := range map[string]string{"info": "mdLink", "toolDiffHunk": "mdLink", "userMessageText": "text", "toolArgs": "accent"} {
-		if value, ok := f.Colors[from]; ok {
-			colors[role] = f.lookup(value)
+		if value, ok := own[from]; ok {
+			colors[role] = value
 		}
 	}
-	for _, role := range slices.Sorted(maps.Keys(f.Colors)) {
-		if _, ok := colors[role]; !ok && !slices.Contains(unused, role) {
-			return nil, fmt.Errorf("there is no role %q: `hx docs themes` lists them", role)
-		}
-		colors[role] = f.lookup(f.Colors[role])
-		if _, ok := parseColor(colors[role]); !ok {
-			return nil, fmt.Errorf("%s: %q is not a colour: use #rrggbb, a name such as ansi_red, or a key of vars", role, colors[role])
-		}
-	}
+	maps.Copy(colors, own)
 	return colors, nil
 }
 
 func (f file) lookup(value string) string {
-	if v, ok := f.Vars[value]; ok {
-		return v
+	for _, name := range append([]string{value}, slices.Sorted(maps.Keys(f.Vars))...) {
+		if v, ok := f.Vars[name]; ok && strings.EqualFold(name, strings.TrimSpace(value)) {
+			return v
+		}
 	}
 	return value
 }
 
 func (f file) base() string {
-	dark := true
+	dark, background := true, f.Export["pageBg"]
+	if c := f.Colors["background"]; c != nil {
+		background = cmp.Or(*c, background)
+	}
 	if f.Dark != nil {
 		dark = *f.Dark
-	} else if c, ok := parseColor(f.lookup(cmp.Or(f.Colors["background"], f.Export["pageBg"]))); ok && c != nil {
+	} else if c, ok := parseColor(f.lookup(background)); ok && c != nil {
 		r, g, b, _ := c.RGBA()
 		dark = 0.2126*float64(r)+0.7152*float64(g)+0.0722*float64(b) < 0xffff/2
 	}

@@ -39,7 +39,7 @@ func TestUsersFiles(t *testing.T) {
 	home := t.TempDir()
 	testenv.WriteFiles(t, home, map[string]string{
 		"themes/Paper.JSON": "\ufeff// mine\r\n" + `{"vars": {"ink": "#102030"}, "export": {"pageBg": "#FFFFFF"},
-			"colors": {"accent": "ink", "error": "ansi_bright_red", "scrollbarThumb": "ink",}}`,
+			"colors": {"Accent": " INK", "success": null, "error": "ansi_bright_red", "scrollbarThumb": "ink",}}`,
 		"themes/dark.json":   `{"colors": {"success": "ansi_default"}}`,
 		"themes/role.json":   `{"colors": {"acent": "#000000"}}`,
 		"themes/colour.json": `{"colors": {"accent": "#12345g"}}`,
@@ -59,7 +59,7 @@ func TestUsersFiles(t *testing.T) {
 		t.Errorf("the file does not shadow the built-in theme: %v", err)
 	}
 	for name, want := range map[string]string{
-		"role": `no role "acent"`, "colour": `accent: "#12345g" is not a colour`, "broken": "broken.json:",
+		"role": `no role "acent": did you mean accent?`, "colour": `accent: "#12345g" is not a colour`, "broken": "broken.json:",
 		"../themes/dark": "use dark, light, ansi, broken, colour, paper, role",
 	} {
 		if _, err := Load(home, name, colorprofile.TrueColor); err == nil || !strings.Contains(err.Error(), want) {

@@ -57,6 +57,12 @@ func TestExternalEditor(t *testing.T) {
 	w.interact().send("draft", ctrl('g')).see("editing").send("typed\n").see("❯ draft typed").send("!").see("❯ draft typed!")
 }
 
+func TestInterruptingTheExternalEditorKeepsTheDraft(t *testing.T) {
+	w := newChat(t)
+	w.env = append(w.env, "EDITOR=echo editing; read word; echo")
+	w.interact().send("draft", ctrl('g')).see("editing").send(ctrl('c')).see("failed").send("!").see("❯ draft!")
+}
+
 func TestDraggedImageIsAttached(t *testing.T) {
 	var picture bytes.Buffer
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 6))); err != nil {

@@ -140,6 +140,7 @@ func TestSignalsAndExitKeysRestoreTheTerminalInMidReply(t *testing.T) {
 	}{
 		"TERM":   {func(tm *terminal) { _ = tm.cmd.Process.Signal(syscall.SIGTERM) }, 143},
 		"INT":    {func(tm *terminal) { _ = tm.cmd.Process.Signal(syscall.SIGINT) }, 130},
+		"QUIT":   {func(tm *terminal) { _ = tm.cmd.Process.Signal(syscall.SIGQUIT) }, 131},
 		"ctrl+c": {func(tm *terminal) { tm.send(ctrl('c'), ctrl('c'), ctrl('c')) }, 0},
 		"/q":     {func(tm *terminal) { tm.send("/q", enter) }, 0},
 	} {

@@ -11,6 +11,7 @@ import (
 	"hx/internal/agent"
 	"hx/internal/app"
 	"hx/internal/base/text"
+	"hx/internal/frontend/term"
 )
 
 // The exit statuses.
@@ -25,7 +26,7 @@ type signalled syscall.Signal
 
 func (s signalled) Error() string { return "stopped by a signal: " + syscall.Signal(s).String() }
 
-// untilSignal returns a context that the first INT, TERM or HUP cancels. A second
+// untilSignal returns a context that the first INT, QUIT, TERM or HUP cancels. A second
 // one ends the process the usual way.
 func untilSignal() (context.Context, func()) {
 	// With a handler, a closed pipe is an error from Write and no longer fatal, so
@@ -33,17 +34,21 @@ func untilSignal() (context.Context, func()) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go func() {
-		select {
-		case s := <-signals:
-			signal.Reset(syscall.SIGINT, syscall.SIGTERM)
-			cancel(signalled(s.(syscall.Signal)))
-		case <-ctx.Done():
+		for ctx.Err() == nil {
+			select {
+			case s := <-signals:
+				if !term.MeantForGuest(s) {
+					signal.Reset(syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+					cancel(signalled(s.(syscall.Signal)))
+				}
+			case <-ctx.Done():
+			}
 		}
 	}()
 	return ctx, func() { cancel(nil) }

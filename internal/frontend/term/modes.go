@@ -1,7 +1,9 @@
 package term
 
 import (
+	"os"
 	"os/exec"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/charmbracelet/x/ansi"
@@ -96,8 +98,19 @@ func (t *Terminal) release() {
 	t.printed = printed{widths: make([]int, maxPrinted)}
 }
 
+// hadGuest is set from [Terminal.Run] until the next key, since a signal may be
+// noticed only after it has ended the other program.
+var hadGuest atomic.Bool
+
+// MeantForGuest reports whether a signal comes from a key, such as ctrl+c, that
+// was pressed in a program to which the terminal was lent.
+func MeantForGuest(s os.Signal) bool {
+	return hadGuest.Load() && (s == syscall.SIGINT || s == syscall.SIGQUIT)
+}
+
 // Run lends the terminal to a program, such as an editor, until it exits.
 func (t *Terminal) Run(cmd *exec.Cmd) error {
+	hadGuest.Store(true)
 	t.release()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = t.in, t.out, t.out
 	t.lent.Store(true)

@@ -128,6 +128,9 @@ func (t *Terminal) Events() <-chan Event { return t.events }
 // the program: an exported event, or nil.
 func (t *Terminal) Handle(e Event) Event {
 	switch e := e.(type) {
+	case Key:
+		hadGuest.Store(false)
+		return e
 	case focus:
 		t.focused = bool(e)
 	case winch:

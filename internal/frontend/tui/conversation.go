@@ -153,10 +153,15 @@ func (u *ui) fork(string) {
 	}
 }
 
+const opening = "Opening the session…"
+
 func (u *ui) resume(id string) {
 	reopen := func(id string) {
 		opts := u.opts.App
 		opts.Resume, opts.Continue, opts.Fork = id, false, false
+		u.dialogs, u.flash = nil, opening
+		u.paint()
+		u.flash = ""
 		u.switchTo(opts, "resume")
 	}
 	if id != "" {

@@ -1,11 +1,15 @@
 package agent_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"hx/internal/agent"
 	"hx/internal/base/testenv"
 	"hx/internal/event"
 	"hx/internal/llm"
@@ -60,6 +64,27 @@ func TestRefusals(t *testing.T) {
 	r.say("go")
 	has(t, r.sent(3), "The user refused", "Not run")
 	equal(t, r.file("one")+r.file("two"), "")
+}
+
+func TestAnApprovalNeverTimesOutIntoYes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, calls(write("one", "x")), done()).open("default")
+		ctx, interrupt := context.WithCancel(t.Context())
+		r.answer = func(event.Approval) event.Answer {
+			<-ctx.Done()
+			return event.Answer{} // as a front end does when it withdraws a question
+		}
+		ended := make(chan error)
+		go func() { ended <- r.Run(ctx, agent.Input{Text: "go"}) }()
+		select {
+		case err := <-ended:
+			t.Fatalf("the turn went on without an answer: %v", err)
+		case <-time.After(365 * 24 * time.Hour):
+		}
+		interrupt()
+		<-ended
+		equal(t, fmt.Sprint(len(r.approvals), len(r.requests), r.file("one") != ""), "1 1 false")
+	})
 }
 
 func TestAlwaysIsRemembered(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"hx/internal/base/testenv"
 	"hx/internal/code/syntax"
 	"hx/internal/config"
+	"hx/internal/sandbox"
 )
 
 // withServer returns a workspace whose .toy files go to a server of its own.
@@ -157,6 +158,16 @@ func TestCrashNamesItsCause(t *testing.T) {
 	w.expect(w.edit("a.toy", "", "x"))
 	if notices := w.Notices(); len(notices) != 1 || !strings.Contains(notices[0], "no licence") {
 		t.Errorf("notices %q", notices)
+	}
+}
+
+func TestNoServerStartsWhenTheSandboxDoesNotWork(t *testing.T) {
+	dir := testenv.TempDir(t)
+	cfg := &config.Config{Settings: config.Defaults(), Paths: config.Paths{User: dir, Home: dir + "/.hx", Dir: dir, Root: dir}}
+	box := sandbox.New(cfg, sandbox.Options{TempDir: dir})
+	box.Close() // so that no backend is found
+	if _, err := launch(t.Context(), cfg, box, Server{Command: "true"}); err == nil || !strings.Contains(err.Error(), "no sandbox works here") {
+		t.Errorf("got %v", err)
 	}
 }
 

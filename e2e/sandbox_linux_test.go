@@ -125,3 +125,18 @@ func TestDenyRulesHoldInsideTheSandbox(t *testing.T) {
 	wantContains(t, w.results(1), "example", "a/.env: Permission denied")
 	wantLacks(t, w.results(1), "planted", ".env.example: Permission denied")
 }
+
+func TestRootWorksInAnotherUsersProject(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("needs root")
+	}
+	w := newWorld(t, bash("touch made; sh probe.sh"), say("done"))
+	w.write(map[string]string{"probe.sh": "touch ~/outside"})
+	if err := os.Chown(w.dir, 65534, 65534); err != nil {
+		t.Fatal(err)
+	}
+	w.run("-p", "go", "--mode", "bypass").ok()
+	wantEqual(t, w.read("made"), "")
+	wantEqual(t, w.read("../home/outside"), "<missing>")
+}

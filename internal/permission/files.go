@@ -193,7 +193,11 @@ func (t *trial) guarding() bool { return t.mode != tool.ModeBypass || t.cfg.Perm
 func (t *trial) guardOutside(target string) {
 	if t.guarding() {
 		t.offer(t.fileRule("Edit", target))
-		t.find(Ask, true, "it writes outside the project, to %s", target)
+		var instead string
+		if len(t.opts.Scratch) > 0 && within([]string{"/tmp", "/private/tmp"}, target) {
+			instead = "; temporary files belong in " + t.opts.Scratch[0]
+		}
+		t.find(Ask, true, "it writes outside the project, to %s%s", target, instead)
 	}
 }
 

@@ -8,12 +8,13 @@ import (
 	"slices"
 
 	"hx/internal/base/proc"
+	"hx/internal/config"
 	"hx/internal/sandbox/egress"
 )
 
 const sandboxExec = "/usr/bin/sandbox-exec"
 
-func backends() []backend {
+func backends(*config.Config) []backend {
 	return []backend{{name: "seatbelt", open: openSeatbelt, guardsInside: true, fix: "start hx outside any other sandbox"}}
 }
 
@@ -57,13 +58,16 @@ func (b *seatbelt) start(path string, c Command, v view) (running, error) {
 func (b *seatbelt) busy() bool {
 	b.foreign.mu.Lock()
 	defer b.foreign.mu.Unlock()
-	return slices.ContainsFunc(b.foreign.processes, (*proc.Process).Lingers)
+	return slices.ContainsFunc(b.foreign.processes, (*proc.Process).Active)
 }
 
 func (*seatbelt) publish() {}
 
 func (*seatbelt) gaps() []string {
-	return []string{"commands can reach every port on this machine's loopback, and Unix sockets in the project"}
+	return []string{
+		"commands can reach every port of this machine, and Unix sockets in the project",
+		"a server that listens on all interfaces can be reached from the network",
+	}
 }
 
 func (b *seatbelt) close() {

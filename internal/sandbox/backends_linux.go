@@ -8,14 +8,24 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
+	"hx/internal/config"
 	"hx/internal/sandbox/supervisor"
 )
 
-func backends() []backend {
-	return []backend{{
+func backends(cfg *config.Config) []backend {
+	all := []backend{{
 		name: "bubblewrap", open: openBubblewrap, guardsInside: true,
 		fix: "install the bubblewrap package and allow it user namespaces, as `hx docs safety` describes",
 	}, landlockUpTo(1 << 10)}
+	// In a user namespace root has no power over another user's files, such as a
+	// project that is mounted into a container.
+	var dir unix.Stat_t
+	if os.Geteuid() == 0 && unix.Stat(cfg.Paths.Dir, &dir) == nil && dir.Uid != 0 {
+		slices.Reverse(all)
+	}
+	return all
 }
 
 // supervised is what the two Linux backends share.

@@ -49,7 +49,7 @@ func openBubblewrap(s *Sandbox, readOnly bool) (_ cell, err error) {
 
 	v := s.policy.view(readOnly, s.policy.protected())
 	// Guards are left to the supervisor if it can mount: there may be thousands.
-	overlays, unguarded := b.overlays(v), view{maps.Clone(v.rules), v.links}
+	overlays, unguarded := b.overlays(v), view{rules: maps.Clone(v.rules), links: v.links}
 	maps.DeleteFunc(unguarded.rules, func(_ string, r rule) bool { return r.guard })
 	if err = b.launch(program, unguarded, overlays); err != nil && overlays != nil {
 		// Overlays need bubblewrap 0.10, Linux 5.11 and a file system that suits.

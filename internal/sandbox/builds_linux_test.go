@@ -70,7 +70,7 @@ func TestRealCachesStayUntouched(t *testing.T) {
 }
 
 func TestBubblewrapWithoutOverlays(t *testing.T) {
-	f := newFixture(t, backends()[0])
+	f := newFixture(t, testBackends()["bubblewrap"])
 	withBwrap(t, f, `[[ "$*" != *--overlay* ]] || { echo "bwrap: Unknown option --overlay-src" >&2; exit 1; }`)
 	plantGoModule(f)
 	f.works(`go mod download; test -e "$GOMODCACHE/example.com/lib@v1.0.0/lib.go"; test "$GOMODCACHE" != ~/go/pkg/mod`)
@@ -80,6 +80,9 @@ func TestNpm(t *testing.T) {
 	eachBackend(t, func(t *testing.T, f *fixture) {
 		testenv.Program(t, "npm")
 		registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/npm" {
+				t.Error("npm looked for its own update, which would have asked about the registry")
+			}
 			if r.URL.Path == "/answer" {
 				fmt.Fprintf(w, `{"name":"answer","dist-tags":{"latest":"1.0.0"},
 					"versions":{"1.0.0":{"name":"answer","version":"1.0.0","dist":{"tarball":"http://%s/answer.tgz"}}}}`, r.Host)
@@ -89,14 +92,14 @@ func TestNpm(t *testing.T) {
 		}))
 		defer registry.Close()
 		testenv.WriteFiles(t, f.home, map[string]string{
-			".npmrc":               "registry=" + registry.URL + "\naudit=false\nfund=false\nupdate-notifier=false\n",
+			".npmrc":               "registry=" + registry.URL + "\naudit=false\nfund=false\n",
 			"package/package.json": `{"name":"answer","version":"1.0.0"}`,
 			"package/index.js":     "module.exports = 'forty-two'",
 			"project/package.json": `{"scripts":{"test":"node -p 'require(\"answer\")'"}}`,
 		})
 		f.host("tar -C ~ -czf ~/answer.tgz package")
 		f.cfg.Permissions.AllowPorts = []int{port(registry.Listener.Addr().String())}
-		f.prints("npm install --silent answer && npm test --silent", "forty-two")
+		f.prints("unset CI; npm install --silent answer && npm test --silent", "forty-two")
 	})
 }
 

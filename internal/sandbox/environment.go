@@ -44,6 +44,10 @@ func (p *policy) caches() []cache {
 		{variable: "DENO_DIR", path: filepath.Join(shared, "deno")},
 		{variable: "UV_CACHE_DIR", path: filepath.Join(shared, "uv")},
 		{variable: "PIP_CACHE_DIR", path: filepath.Join(shared, "pip")},
+		{variable: "GOLANGCI_LINT_CACHE", path: filepath.Join(shared, "golangci-lint")},
+		{variable: "STATICCHECK_CACHE", path: filepath.Join(shared, "staticcheck")},
+		{variable: "CLANG_MODULE_CACHE_PATH", path: filepath.Join(shared, "clang")},
+		{variable: "UV_TOOL_DIR", path: home(".local/share/uv/tools")},
 		{variable: "CCACHE_DIR", path: filepath.Join(shared, "ccache")},
 		{variable: "GRADLE_USER_HOME", path: home(".gradle"), settings: []string{"gradle.properties", "init.gradle", "init.d"}},
 		{variable: mavenRepository, path: home(".m2/repository")},
@@ -88,6 +92,11 @@ func (p *policy) goModules() string {
 	return ""
 }
 
+// noCallsHome turns off update checks and telemetry, each of which would become
+// a question about a host that the command does not need.
+const noCallsHome = `DO_NOT_TRACK=1 npm_config_update_notifier=false NO_UPDATE_NOTIFIER=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+	CHECKPOINT_DISABLE=1 DENO_NO_UPDATE_CHECK=1 NEXT_TELEMETRY_DISABLED=1 DOTNET_CLI_TELEMETRY_OPTOUT=1`
+
 // environment returns the variables that a cell adds. The caches in overlaid,
 // and any that are writable anyway, stay where they are.
 func (p *policy) environment(v view, overlaid []string, proxyPort int) []string {
@@ -117,7 +126,12 @@ func (p *policy) environment(v view, overlaid []string, proxyPort int) []string 
 		for _, scheme := range []string{"http", "https"} {
 			java = append(java, fmt.Sprintf("-D%s.proxyHost=127.0.0.1 -D%[1]s.proxyPort=%d", scheme, proxyPort))
 		}
-		java = append(java, "-Daether.connector.http.useSystemProperties=true")
+		// Seatbelt does not take Java's IPv6 form of 127.0.0.1 for this machine.
+		java = append(java, "-Daether.connector.http.useSystemProperties=true", "-Djava.net.preferIPv4Stack=true")
+		env = append(env, strings.Fields(noCallsHome)...)
+	}
+	if os.Geteuid() == 0 { // in the sandbox, root may be unable to give files away
+		env = append(env, "TAR_OPTIONS="+strings.TrimSpace(os.Getenv("TAR_OPTIONS")+" --no-same-owner"))
 	}
 	for _, name := range []string{"MAVEN_OPTS", "GRADLE_OPTS"} {
 		env = append(env, name+"="+strings.TrimSpace(os.Getenv(name)+" "+strings.Join(java, " ")))

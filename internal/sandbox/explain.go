@@ -19,8 +19,12 @@ type sign struct {
 func explain(output string, failed bool) string {
 	shows := func(phrase string) bool { return strings.Contains(output, phrase) }
 	for _, s := range []sign{{
-		sure:  []string{"could not write config file", "could not lock config file"},
-		cause: "The sandbox keeps git's config read-only, so that change was not made, whatever the status.",
+		sure:  []string{"Failed to register url for submodule"},
+		cause: "The sandbox keeps git's config read-only. `git -c submodule.active=. submodule update` does without it.",
+	}, {
+		sure: []string{"could not write config file", "could not lock config file"},
+		cause: "The sandbox keeps git's config read-only, so no setting, remote or upstream was saved, whatever the status." +
+			" A branch is made, renamed or deleted regardless, and `git -c` gives one command a setting.",
 	}, {
 		sure:   []string{": Read-only file system", "EROFS:", ": Permission denied"},
 		likely: []string{"ead-only file system", "ermission denied", "EACCES", "peration not permitted", "EPERM", "esource busy"},

@@ -60,7 +60,7 @@ func TestCredentials(t *testing.T) {
 
 func TestAnUnusedSessionLeavesNoDirectory(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, backends()[0])
+	f := newFixture(t, testBackends()["bubblewrap"])
 	f.opts.Open = []string{f.cfg.Paths.Sessions() + "/unused/outputs"}
 	f.sandbox()
 	f.stop()
@@ -100,7 +100,7 @@ func TestDeniedReads(t *testing.T) {
 
 func TestGitWorksBesideATrackedDeniedFile(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, backends()[0])
+	f := newFixture(t, testBackends()["bubblewrap"])
 	f.host("echo " + secret + " >.env; git add .env; git commit -qm env; touch -r .env .git/index")
 	f.opts.DeniedReads = []string{f.dir + "/**/.env"}
 	f.refuses("cat .env")
@@ -116,6 +116,9 @@ func TestGitWorks(t *testing.T) {
 		f.host("mkdir sub; echo sub >sub/file.txt; git add sub; git commit -qm sub; git clone -q . ../lib; " +
 			"git submodule -q add ../lib lib; git commit -qm lib; git worktree add -q ../linked")
 		f.works(work + "; cd lib; " + work)
+		f.works("git worktree add -q brief; git worktree add -q $TMPDIR/other")
+		f.stops("cat .git/worktrees/brief/commondir", "echo /tmp >.git/worktrees/brief/commondir")
+		f.works("git worktree remove brief; git worktree remove $TMPDIR/other; git branch -qd brief other 2>/dev/null; test ! -e .git/worktrees/brief")
 		f.works("git worktree add -q nested; git add nested 2>/dev/null; git commit -qm nested")
 		for _, place := range [][2]string{{"../linked", "../linked"}, {"lib", "lib"}, {"sub", "."}} {
 			f.moveTo(place[0], place[1])
@@ -156,7 +159,7 @@ func TestPathsThatRunCodeLater(t *testing.T) {
 			"echo x >.git/hooks/pre-commit", "echo x >.githooks/pre-commit", "echo x >scripts/hook", "rm .git/config",
 			"echo x >.git/hooks/pre-commit; chmod 111 .git/hooks",
 			"git config core.fsmonitor x", "git config core.hooksPath scripts", "git remote add other ../lib",
-			"git branch --track tracking origin/main || true",
+			"git config branch.main.remote ./scripts", "git remote set-url origin ./scripts", "git config submodule.lib.url ext::x",
 			"echo x >.git/modules/lib/hooks/pre-commit", "git -C lib config core.pager x", "echo gitdir: x >lib/.git",
 			"echo .. >.git/worktrees/linked/commondir", "echo '[core]fsmonitor=x' >.git/worktrees/linked/config.worktree",
 			// These are absent, or links.
@@ -208,6 +211,22 @@ func TestSubmodulesAndClonesCanBeMade(t *testing.T) {
 		f.host("git clone -q . ../lib; git submodule -q add ../lib lib; git commit -qm lib; git clone -q . ../copy; git -C ../copy submodule -q init")
 		f.moveTo("../copy", "../copy")
 		f.works("git submodule -q update; git clone -q ../lib clone; git add clone 2>/dev/null; test -e lib/file.txt")
+	})
+}
+
+func TestRoutineChangesToGitsConfig(t *testing.T) {
+	eachBackend(t, func(t *testing.T, f *fixture) {
+		f.host("git clone -q . ../lib; git submodule -q add ../lib lib; git commit -qm lib; git branch other; git clone -q . ../copy")
+		f.moveTo("../copy", "../copy")
+		if f.backend.guardsInside {
+			f.stops("cat ../copy/.git/config", "git checkout -q other")
+			_, advice, _ := strings.Cut(f.run("git submodule update --init").note, "`")
+			advice, _, _ = strings.Cut(advice, "`")
+			f.works(advice + "; test -e lib/file.txt")
+			return
+		}
+		f.works("git checkout -q other; git branch -m other better; git config user.email a@example.com; git submodule -q update --init")
+		f.prints("git rev-parse --abbrev-ref @{u}; git config user.email; ls lib", "origin/other\na@example.com\nfile.txt")
 	})
 }
 
@@ -269,7 +288,7 @@ func TestAJobCannotSlipPastTheCheck(t *testing.T) {
 
 func TestThousandsOfDeniedFiles(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, backends()[0])
+	f := newFixture(t, testBackends()["bubblewrap"])
 	f.host("mkdir data; cd data; touch {1..3100}.csv")
 	f.opts.DeniedReads = []string{f.dir + "/data/*.csv"}
 	f.refuses("cat data/999.csv")
@@ -323,7 +342,7 @@ func withBwrap(t *testing.T, f *fixture, script string) {
 }
 
 func TestStatusIsTrue(t *testing.T) {
-	f := newFixture(t, backends()[1])
+	f := newFixture(t, testBackends()["landlock"])
 	f.sandbox()
 	withBwrap(t, f, "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
 	for want, count := range map[string]int{"landlock": 2, noSandbox: 1} {
@@ -342,7 +361,7 @@ func TestStatusIsTrue(t *testing.T) {
 
 // In a container, single files are often mounted into the project.
 func TestTheHostsOwnMountsAreNoProtection(t *testing.T) {
-	f := newFixture(t, backends()[0])
+	f := newFixture(t, testBackends()["bubblewrap"])
 	f.host("echo " + secret + " >.env")
 	f.opts.DeniedReads = []string{f.dir + "/.env"}
 	withBwrap(t, f, `set -- "${@:1:$#-3}" --bind `+f.dir+`/.env{,} --bind `+f.dir+`/.git/hooks{,} "${@: -3}"`)
@@ -351,7 +370,7 @@ func TestTheHostsOwnMountsAreNoProtection(t *testing.T) {
 
 // Ubuntu's AppArmor profile leaves bubblewrap's child without capabilities.
 func TestWithoutMountsTheSandboxRestarts(t *testing.T) {
-	f := newFixture(t, backends()[0])
+	f := newFixture(t, testBackends()["bubblewrap"])
 	withBwrap(t, f, `set -- "${@/CAP_SYS_ADMIN/CAP_SETPCAP}"`)
 	job, _ := f.background("echo up; sleep 600")
 	f.host("git config user.name Changed")

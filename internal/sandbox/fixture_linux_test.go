@@ -84,7 +84,8 @@ type fixture struct {
 }
 
 func testBackends() map[string]backend {
-	return map[string]backend{"bubblewrap": backends()[0], "landlock": backends()[1], "landlock-abi4": landlockUpTo(4)}
+	all := backends(&config.Config{})
+	return map[string]backend{"bubblewrap": all[0], "landlock": all[1], "landlock-abi4": landlockUpTo(4)}
 }
 
 func eachBackend(t *testing.T, test func(t *testing.T, f *fixture)) {

@@ -102,7 +102,7 @@ func TestUnderAnotherFilter(t *testing.T) {
 		},
 	} {
 		t.Run(gap, func(t *testing.T) {
-			f := newFixture(t, backends()[0])
+			f := newFixture(t, testBackends()["bubblewrap"])
 			program, _ := binary.Append(nil, binary.NativeEndian, append(filter, verdicts...))
 			testenv.WriteFiles(t, f.root, map[string]string{"filter": string(program)})
 			withBwrap(t, f, "exec 9<"+f.root+`/filter; set -- --seccomp 9 "$@"`)

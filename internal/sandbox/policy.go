@@ -41,6 +41,8 @@ type view struct {
 	rules map[string]rule
 	// links lie in private or closed places, on the way to something open.
 	links []string
+	// absent are the protected paths that a command could make.
+	absent []string
 }
 
 // at returns the access to a path that is free of links.
@@ -79,8 +81,10 @@ type policy struct {
 	// others are the further projects that commands can write to.
 	others []string
 	nested protect.Nested
-	denied *denied
-	denies func(path string) bool
+	// original holds the protected paths at the start.
+	original map[string]bool
+	denied   *denied
+	denies   func(path string) bool
 	// state is the project's directory for private caches and the like.
 	state string
 	made  []string // each directory before its parent
@@ -143,6 +147,10 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 		}
 	}
 	p.others = slices.Concat(cfg.Permissions.Writable, clonesIn(cfg.Paths))
+	p.original = map[string]bool{}
+	for _, path := range p.protected() {
+		p.original[path.Name] = true
+	}
 	p.denied = newDenied(opts.DeniedReads, p.project)
 	return p
 }
@@ -223,9 +231,20 @@ func (p *policy) protected() []protect.Path {
 	return paths
 }
 
+// newWorktree reports whether path is the record of a worktree that commands may
+// have made. A mount would keep git from removing that, so the watch guards it.
+func (p *policy) newWorktree(path protect.Path) bool {
+	if path.Gitfile == "" || p.original[path.Name] {
+		return false
+	}
+	gitfile := tracer{}.trace(path.Gitfile)
+	a := p.fixed.at(gitfile.path)
+	return a == writable || a == private && gitfile.info == nil
+}
+
 // view applies the policy to the disk as it is now.
 func (p *policy) view(readOnly bool, protected []protect.Path) view {
-	t, v := tracer{}, view{maps.Clone(p.fixed.rules), p.fixed.links}
+	t, v := tracer{}, view{rules: maps.Clone(p.fixed.rules), links: p.fixed.links}
 	if readOnly {
 		for _, dir := range p.project {
 			v.set(t.trace(dir), readable, false)
@@ -252,7 +271,11 @@ func (p *policy) view(readOnly bool, protected []protect.Path) view {
 		}
 	}
 	for _, path := range protected {
-		if at := t.trace(path.Name); at.info != nil && v.at(at.path) == writable {
+		switch at := t.trace(path.Name); {
+		case v.at(at.path) != writable, p.newWorktree(path):
+		case at.info == nil:
+			v.absent = append(v.absent, at.path)
+		default:
 			v.set(at, readable, true)
 			pinned = append(pinned, filepath.Dir(at.path))
 		}

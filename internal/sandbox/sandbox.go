@@ -146,7 +146,7 @@ type Sandbox struct {
 
 // New returns a sandbox, which starts with its first use.
 func New(cfg *config.Config, opts Options) *Sandbox {
-	s := &Sandbox{cfg: cfg, opts: opts, backends: backends(), cells: map[bool]cell{}}
+	s := &Sandbox{cfg: cfg, opts: opts, backends: backends(cfg), cells: map[bool]cell{}}
 	s.user.onAsk, s.user.onNotice = opts.Ask, opts.Notify
 	if !cfg.Permissions.Sandbox {
 		s.status.Store(&Status{Name: noSandbox})

@@ -8,31 +8,41 @@ import (
 
 // seatbeltBase is what ordinary programs need. It leaves out the services that
 // would act for a command outside the sandbox, such as launchd, Apple events,
-// the pasteboard and the keychain.
+// the pasteboard and the keychain. It also leaves out dirhelper and group
+// membership: with either, mktemp and xcrun ignore TMPDIR and fail in the user's
+// own temporary directory.
+//
+// The default does not cover process-info. Both that and kern.procargs would
+// show hx's environment, with its keys. A server on both IP versions is not on
+// "localhost", which keeps no other interface out anyway.
 const seatbeltBase = `(version 1)
 (deny default)
 (allow process-fork process-exec sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)
 (allow signal (target same-sandbox) (target children) (target pgrp))
+(deny process-info*)
 (allow process-info* (target same-sandbox))
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 (allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
 (allow mach-lookup
-  (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
-  (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.system.logger") (global-name "com.apple.logd")
+  (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.logger") (global-name "com.apple.logd")
   (global-name "com.apple.system.notification_center") (global-name "com.apple.FSEvents")
-  (global-name "com.apple.cfprefsd.daemon") (global-name "com.apple.cfprefsd.agent") (global-name "com.apple.trustd.agent"))
+  (global-name "com.apple.cfprefsd.daemon") (global-name "com.apple.cfprefsd.agent") (global-name "com.apple.trustd.agent")
+  (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.PowerManagement.control") (global-name "com.apple.oahd"))
 (allow system-socket (socket-domain AF_UNIX))
-(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "localhost:*"))
 `
 
 const seatbeltNetwork = `(allow system-socket)
-(allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
-(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
 `
 
-// Terminals are closed, except for those that the command opens itself.
-const seatbeltDevices = `(deny file-read* (regex #"^/dev/ttys"))
+// Terminals are closed, except for those that the command opens itself. The
+// system's bash keeps here-documents in /var/tmp, if it finds that writable.
+const seatbeltFiles = `(allow file-write-data (literal "/private/var/tmp"))
+(allow file-write* (regex "^/private/var/tmp/sh-thd[^/]*$"))
+(deny file-read* (regex #"^/dev/ttys"))
 (allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
 (allow file-read* file-write* file-ioctl (literal "/dev/ptmx") (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))
 `
@@ -66,10 +76,13 @@ func seatbeltProfile(v view, network bool, credentials, deniedGlobs []string) st
 			fmt.Fprintf(&b, "(deny network-outbound (remote unix-socket (subpath %s)))\n", path)
 		}
 	}
+	for _, path := range v.absent {
+		fmt.Fprintf(&b, "(deny file-write* (subpath %s))\n", quoteScheme(path))
+	}
 	for _, glob := range deniedGlobs {
 		fmt.Fprintf(&b, "(deny file-read-data file-write* (regex %s))\n", quoteScheme(globRegex(glob)))
 	}
-	b.WriteString(seatbeltDevices)
+	b.WriteString(seatbeltFiles)
 	return b.String()
 }
 

@@ -47,6 +47,7 @@ func TestSeatbeltProfile(t *testing.T) {
 	for path, want := range map[string]string{
 		"/usr/bin/git": "r-", home + "/.zshrc": "r-", root + "/tmp/new": "rw", p.cacheDir() + "/new": "rw",
 		dir + "/new": "rw", dir + "/.git/index": "rw", dir + "/.git/config": "r-", dir + "/.git/hooks/new": "r-", dir + "/a/.env": "--",
+		dir + "/.git/commondir": "r-", dir + "/.hx/settings.json": "r-", "/private/var/tmp/sh-thd-1": "rw", "/private/var/tmp/other": "r-",
 		home + "/.ssh/key": "--", home + "/.aws/made-later": "--", home + "/.hx/auth.json": "--", home + "/.hx/skills/a": "r-",
 	} {
 		read, write := permits(profile(false, false), "file-read-data", path), permits(profile(false, false), "file-write-data", path)
@@ -60,10 +61,18 @@ func TestSeatbeltProfile(t *testing.T) {
 	if permits(profile(true, false), "file-write-data", dir+"/new") || !permits(profile(true, false), "file-write-data", root+"/tmp/new") {
 		t.Error("the read-only profile is wrong")
 	}
+	for _, line := range []string{"(deny process-info*)\n(allow process-info* (target same-sandbox))", `(deny sysctl-read (sysctl-name-prefix "kern.procargs"))`} {
+		if !strings.Contains(profile(false, true), line) {
+			t.Errorf("without %s, commands can read hx's environment", line)
+		}
+	}
+	if found := regexp.MustCompile(`dirhelper|membership`).FindString(profile(false, true)); found != "" {
+		t.Errorf("with %s, mktemp leaves TMPDIR", found)
+	}
 	for _, network := range []bool{false, true} {
 		bare := regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllString(profile(false, network), "S")
 		if !strings.HasPrefix(bare, "(version 1)\n(deny default)\n") || strings.Contains(bare, "allow default") ||
-			strings.Count(bare, "(") != strings.Count(bare, ")") || strings.Contains(profile(false, network), `"*:*"`) != network {
+			strings.Count(bare, "(") != strings.Count(bare, ")") || strings.Contains(profile(false, network), `remote ip "*:*"`) != network {
 			t.Errorf("with network %v:\n%s", network, bare)
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"syscall"
 
-	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
-
 	"hx/internal/base/fspath"
 	"hx/internal/base/text"
 	"hx/internal/permission/protect"
@@ -33,23 +31,23 @@ type snapshot struct {
 
 func (w *watch) snapshot(protected []protect.Path) snapshot {
 	s, t := snapshot{states: map[string]state{}}, tracer{}
-	var add func(path string, info fs.FileInfo)
-	add = func(path string, info fs.FileInfo) {
+	var add func(path string, info fs.FileInfo, deep bool)
+	add = func(path string, info fs.FileInfo, deep bool) {
 		if _, seen := s.states[path]; seen {
 			return
 		}
 		if _, ok := w.policy.writableRoot(path); !ok {
 			return
 		}
-		s.order, s.states[path] = append(s.order, path), readState(path, info, w.deep)
-		if w.deep && info != nil && info.IsDir() {
+		s.order, s.states[path] = append(s.order, path), readState(path, info, deep)
+		if deep && info != nil && info.IsDir() {
 			// Git runs a hook from a directory that cannot be listed.
 			if info.Mode()&0o500 != 0o500 {
 				_ = os.Chmod(path, info.Mode()|0o500) // if it is not ours, no command did this
 			}
 			for _, entry := range liveEntries(path) {
 				info, _ := entry.Info() // nil if it has just gone
-				add(filepath.Join(path, entry.Name()), info)
+				add(filepath.Join(path, entry.Name()), info, deep)
 			}
 		}
 	}
@@ -57,9 +55,9 @@ func (w *watch) snapshot(protected []protect.Path) snapshot {
 		at := t.trace(p.Name)
 		for _, link := range at.links {
 			info, _ := os.Lstat(link) // nil if it has just gone
-			add(link, info)
+			add(link, info, w.deep)
 		}
-		add(at.path, at.info)
+		add(at.path, at.info, w.deep || w.policy.newWorktree(p))
 	}
 	// A project that is the home directory could gain an authorized_keys.
 	for _, name := range w.policy.credentials {
@@ -129,9 +127,12 @@ func (p *policy) harmless(path string) bool {
 	case "gitdir":
 		return ofWorktree
 	case ".git": // of a submodule or worktree, whose repository is protected too
-		own, repo := protect.Repository(p.paths.Root).CommonDir, protect.Repository(dir)
+		repo := protect.Repository(dir)
 		_, err := os.Lstat(filepath.Join(repo.GitDir, "HEAD"))
-		return err == nil && filepath.Clean(dir) != p.paths.Root && fspath.Within(own, repo.GitDir) && fspath.Within(own, repo.CommonDir)
+		return err == nil && slices.ContainsFunc(append([]string{p.paths.Root}, p.others...), func(root string) bool {
+			own := protect.Repository(root).CommonDir
+			return root != filepath.Clean(dir) && fspath.Within(root, dir) && fspath.Within(own, repo.GitDir) && fspath.Within(own, repo.CommonDir)
+		})
 	case "config", "config.worktree":
 		return p.inert(s.content, dir)
 	}
@@ -139,22 +140,38 @@ func (p *policy) harmless(path string) bool {
 }
 
 func (p *policy) inert(source, gitDir string) bool {
-	parsed := gitconfig.New()
-	if gitconfig.NewDecoder(strings.NewReader(source)).Decode(parsed) != nil {
+	settings, ok := protect.ParseConfig(source)
+	return ok && !slices.ContainsFunc(settings, func(s protect.Setting) bool {
+		if s.Key == "core.worktree" {
+			_, inside := p.writableRoot(fspath.Resolve(fspath.Abs(gitDir, p.paths.User, s.Value)))
+			return !inside
+		}
+		return !slices.Contains(strings.Fields(inertSettings), s.Key) || strings.Contains(s.Value, "::")
+	})
+}
+
+// routineSettings is what everyday work changes in a repository that exists.
+// A remote's URL is not among them: a push runs the hooks of where it leads.
+const routineSettings = "user.name user.email branch.*.merge submodule.active submodule.*.active submodule.*.url"
+
+// routine reports whether a change to git's configuration is only such work.
+func routine(path string, was, is state) bool {
+	if filepath.Base(path) != "config" || !was.exists || !is.exists || !is.mode.IsRegular() || is.mode != was.mode || was.cut+is.cut > 0 ||
+		strings.Count(is.content, "::") > strings.Count(was.content, "::") {
 		return false
 	}
-	active := func(prefix string, options gitconfig.Options) bool {
-		return slices.ContainsFunc(options, func(o *gitconfig.Option) bool {
-			key := strings.ToLower(prefix + o.Key)
-			if key == "core.worktree" {
-				_, inside := p.writableRoot(fspath.Resolve(fspath.Abs(gitDir, p.paths.User, o.Value)))
-				return !inside
-			}
-			return !slices.Contains(strings.Fields(inertSettings), key) || strings.Contains(o.Value, "::")
-		})
+	before, okBefore := protect.ParseConfig(was.content)
+	after, okAfter := protect.ParseConfig(is.content)
+	remotes := []string{"."}
+	for _, s := range before {
+		if s.Key == "remote.*.url" {
+			remotes = append(remotes, s.Subsection)
+		}
 	}
-	return !slices.ContainsFunc(parsed.Sections, func(s *gitconfig.Section) bool {
-		return active(s.Name+".", s.Options) ||
-			slices.ContainsFunc(s.Subsections, func(sub *gitconfig.Subsection) bool { return active(s.Name+".*.", sub.Options) })
-	})
+	everyday := func(s protect.Setting) bool {
+		return slices.Contains(strings.Fields(routineSettings), s.Key) || s.Key == "branch.*.remote" && slices.Contains(remotes, s.Value)
+	}
+	// Where there is an include, the place of a line matters, and parsing loses it.
+	return okBefore && okAfter && !strings.Contains(strings.ToLower(is.content), "[include") &&
+		slices.Equal(slices.DeleteFunc(before, everyday), slices.DeleteFunc(after, everyday))
 }

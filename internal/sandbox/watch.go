@@ -153,7 +153,7 @@ func (w *watch) advance(now snapshot) {
 func (w *watch) firstChange(now snapshot, handled map[string]bool) (change, bool) {
 	for _, path := range slices.Concat(now.order, w.base.order) {
 		was, is := w.base.states[path], now.states[path]
-		if handled[path] || was == is || !was.exists && w.policy.harmless(path) {
+		if handled[path] || was == is || !was.exists && w.policy.harmless(path) || w.deep && routine(path, was, is) {
 			continue
 		}
 		// A removal that takes the whole repository or directory along runs nothing.

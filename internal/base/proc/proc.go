@@ -88,6 +88,9 @@ func (p *Process) ExitCode() int {
 // be running.
 func (p *Process) Lingers() bool { return sessions.holds(p) }
 
+// Active is [Process.Lingers] without the doubt, at the cost of a search.
+func (p *Process) Active() bool { return p.Lingers() && signal(p.cmd.Process.Pid) }
+
 // Stop ends the program and all that it started, even after the program itself
 // has exited, and waits for it.
 func (p *Process) Stop() {

@@ -63,12 +63,12 @@ func TestStopReachesWhatAFinishedProgramLeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	sessions.sweep()
-	if !p.Lingers() {
+	if !p.Lingers() || !p.Active() {
 		t.Fatal("the session was forgotten while it held a process")
 	}
 	p.Stop()
-	if _, err := io.ReadAll(out); err != nil {
-		t.Fatal(err)
+	if _, err := io.ReadAll(out); err != nil || p.Active() {
+		t.Fatalf("still active, or %v", err)
 	}
 }
 

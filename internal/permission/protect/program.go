@@ -52,9 +52,9 @@ func (r Repo) program(tree, home string, depth int) string {
 	if c.values("remote.*.promisor") != nil || c.values("extensions.partialclone") != nil {
 		keys = append(keys, strings.Fields(fetchingPrograms)...)
 	}
-	for _, v := range c.variables {
-		if slices.Contains(keys, v.key) && v.value != "true" && v.value != "false" {
-			return v.key
+	for _, v := range c.settings {
+		if slices.Contains(keys, v.Key) && v.Value != "true" && v.Value != "false" {
+			return v.Key
 		}
 	}
 	for _, other := range c.values("core.worktree") {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/text"
 	"hx/internal/config"
 )
 
@@ -20,6 +21,8 @@ import (
 type Path struct {
 	Name string
 	Dir  bool
+	// Gitfile is set for the record of a linked worktree, and leads git to it.
+	Gitfile string
 }
 
 // Paths returns the project's protected paths as they are now.
@@ -49,7 +52,7 @@ type list struct {
 
 func (l *list) add(dir bool, parent string, names ...string) {
 	for _, name := range names {
-		if path := (Path{absolute(parent, name), dir}); !slices.Contains(l.paths, path) {
+		if path := (Path{Name: absolute(parent, name), Dir: dir}); !slices.Contains(l.paths, path) {
 			l.paths = append(l.paths, path)
 		}
 	}
@@ -79,7 +82,13 @@ func (l *list) repository(repo Repo, tree string) {
 	}
 	worktrees, _ := os.ReadDir(filepath.Join(repo.CommonDir, "worktrees"))
 	for _, worktree := range worktrees {
-		l.add(false, filepath.Join(repo.CommonDir, "worktrees", worktree.Name()), "commondir", "gitdir", "config.worktree")
+		dir, gitfile := filepath.Join(repo.CommonDir, "worktrees", worktree.Name()), ""
+		if name, err := text.ReadFile(filepath.Join(dir, "gitdir")); err == nil {
+			gitfile = absolute(dir, strings.TrimRight(name, "\n"))
+		}
+		for _, name := range []string{"commondir", "gitdir", "config.worktree"} {
+			l.paths = append(l.paths, Path{Name: filepath.Join(dir, name), Gitfile: gitfile})
+		}
 	}
 	l.modules(filepath.Join(repo.CommonDir, "modules"))
 	if repo.GitDir != repo.CommonDir {

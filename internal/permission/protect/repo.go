@@ -42,14 +42,32 @@ func exists(dir, name string) bool {
 
 // A gitConfig is some configuration files and all that they may include.
 type gitConfig struct {
-	files     []string
-	variables []variable
+	files    []string
+	settings []Setting
 	// unreadable is set when git may find more in them than hx did.
 	unreadable bool
 }
 
-// A variable's key is in lower case, with * for a subsection's name.
-type variable struct{ key, value string }
+// A Setting's Key is in lower case, with * for the Subsection.
+type Setting struct{ Key, Subsection, Value string }
+
+// ParseConfig reads one file of git's configuration, and reports whether it
+// understood all of it.
+func ParseConfig(source string) (settings []Setting, ok bool) {
+	parsed := gitconfig.New()
+	err := gitconfig.NewDecoder(strings.NewReader(source)).Decode(parsed)
+	for _, section := range parsed.Sections {
+		for _, o := range section.Options {
+			settings = append(settings, Setting{strings.ToLower(section.Name + "." + o.Key), "", o.Value})
+		}
+		for _, sub := range section.Subsections {
+			for _, o := range sub.Options {
+				settings = append(settings, Setting{strings.ToLower(section.Name + ".*." + o.Key), sub.Name, o.Value})
+			}
+		}
+	}
+	return settings, err == nil
+}
 
 func (r Repo) config(home string) gitConfig {
 	return readConfig(home, filepath.Join(r.CommonDir, "config"), filepath.Join(r.GitDir, "config.worktree"))
@@ -63,29 +81,17 @@ func readConfig(home string, files ...string) gitConfig {
 		if os.IsNotExist(err) {
 			continue
 		}
-		parsed := gitconfig.New()
-		if err != nil || gitconfig.NewDecoder(strings.NewReader(source)).Decode(parsed) != nil {
-			c.unreadable = true
-		}
-		add := func(prefix string, options gitconfig.Options) {
-			for _, option := range options {
-				v := variable{strings.ToLower(prefix + option.Key), option.Value}
-				c.variables = append(c.variables, v)
-				if v.key != "include.path" && v.key != "includeif.*.path" {
-					continue
-				}
-				file := absolute(filepath.Dir(c.files[i]), expandHome(home, v.value))
-				if len(c.files) == maxFiles || strings.Contains(v.value, "%(") {
-					c.unreadable = true
-				} else if !slices.Contains(c.files, file) {
-					c.files = append(c.files, file)
-				}
+		settings, ok := ParseConfig(source)
+		c.settings, c.unreadable = append(c.settings, settings...), c.unreadable || err != nil || !ok
+		for _, s := range settings {
+			if s.Key != "include.path" && s.Key != "includeif.*.path" {
+				continue
 			}
-		}
-		for _, section := range parsed.Sections {
-			add(section.Name+".", section.Options)
-			for _, subsection := range section.Subsections {
-				add(section.Name+".*.", subsection.Options)
+			file := absolute(filepath.Dir(c.files[i]), expandHome(home, s.Value))
+			if len(c.files) == maxFiles || strings.Contains(s.Value, "%(") {
+				c.unreadable = true
+			} else if !slices.Contains(c.files, file) {
+				c.files = append(c.files, file)
 			}
 		}
 	}
@@ -94,9 +100,9 @@ func readConfig(home string, files ...string) gitConfig {
 
 func (c gitConfig) values(key string) []string {
 	var values []string
-	for _, v := range c.variables {
-		if v.key == key {
-			values = append(values, v.value)
+	for _, v := range c.settings {
+		if v.Key == key {
+			values = append(values, v.Value)
 		}
 	}
 	return values

@@ -6,4 +6,7 @@
 // from a single thread that carries the restrictions, which children inherit;
 // its other threads stay free to judge the children's connections. It ends,
 // taking every descendant along, when its socket to hx closes.
+//
+// Landlock and seccomp are called directly. go-landlock restricts all threads
+// at once, and go-seccomp-bpf does not return a filter's listener.
 package supervisor

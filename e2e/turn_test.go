@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"hx/internal/provider/fake"
@@ -154,4 +158,32 @@ func TestAnEditsApprovalSaysHowToAcceptTheRest(t *testing.T) {
 	w := newChat(t, call("Write", `{"file_path":"a","content":"1"}`), call("Write", `{"file_path":"b","content":"2"}`), say("Finished."))
 	w.interact("go").see("shift+tab accepts later edits").send(shiftTab).see("acceptEdits: edits freely").send(enter).see("Finished.")
 	wantEqual(t, w.read("a")+w.read("b"), "12")
+}
+
+func TestAPromptStaysInSightAndComesBeforeItsFiles(t *testing.T) {
+	w := newChat(t, say("Seen."))
+	w.write(map[string]string{"a.txt": "one\n"})
+	w.settings(`{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "until [ -e go ]; do sleep 0.05; done"}]}]}}`)
+	tm := w.interact().send("see @a.txt now", enter).see("sending  see @a.txt now")
+	w.write(map[string]string{"go": ""})
+	tm.see("❯ see @a.txt now\n\n✓ Read a.txt", "Seen.")
+}
+
+func TestClosingTheTerminalEndsHxAndItsJobs(t *testing.T) {
+	w := newChat(t, call("Bash", `{"command":"exec 3>alive; echo up >&3; sleep 600","run_in_background":true}`), say("Started."))
+	fifo := filepath.Join(w.dir, "alive")
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	tm := w.interact("--mode", "bypass", "go").see("Started.")
+	alive, err := os.Open(fifo)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer alive.Close()
+	_ = tm.cmd.Process.Signal(syscall.SIGHUP) // exits reports one that is already gone
+	tm.exits(129)
+	if _, err := io.ReadAll(alive); err != nil { // returns once the job's end is closed
+		t.Fatal(err)
+	}
 }

@@ -73,7 +73,11 @@ func (u *ui) editorPanel(width, maxRows int) dialog.Panel {
 
 	v := u.editor.View(th, width-2, maxRows-len(p.Rows))
 	if u.editor.Empty() && u.task == nil {
-		v.Rows[0] = th.Dim.Render(dialog.Hints(width-2, "Ask anything", "/ for commands", "@ for files", "! for the shell"))
+		tips := []string{"Ask anything", "/ for commands", "@ for files", "! for the shell"}
+		if u.opts.Intro != "" {
+			tips = []string{"Ask anything", u.keys.Hint(keys.Exit, "leaves the demo"), "try /diff, /context or /rewind"}
+		}
+		v.Rows[0] = th.Dim.Render(dialog.Hints(width-2, tips...))
 	}
 	first := mark.Render("❯ ")
 	if v.Above {
@@ -146,6 +150,10 @@ func (u *ui) queueRows(width int) (rows []string) {
 	add := func(label string, in agent.Input) {
 		words := text.Brief(in.Text, 4*width) + strings.Repeat(" ▣", len(in.Images))
 		rows = append(rows, styled.Line(width, styled.S(u.theme.Info, "  ↳ "+label+"  "), styled.S(u.theme.Muted, words)))
+	}
+	// A hook or a custom command can hold a prompt up, but most are gone in a frame.
+	if t := u.task; t != nil && t.unsent != nil && time.Since(t.started) >= spinStep {
+		add("sending", *t.unsent)
 	}
 	for _, in := range u.steering {
 		add("steering", in)

@@ -25,6 +25,8 @@ type task struct {
 	interrupted bool
 	// unsent is the turn's prompt, until the conversation has taken it in.
 	unsent *agent.Input
+	// mentions is the reads of the files that it names, which are shown below it.
+	mentions []event.Event
 }
 
 // submit sends what is in the editor. While hx is busy it queues, or steers.
@@ -196,6 +198,10 @@ func (u *ui) giveBack(inputs ...agent.Input) {
 
 // apply shows an event of the current conversation.
 func (u *ui) apply(e event.Event) {
+	if u.task != nil && u.task.unsent != nil && isRead(e) {
+		u.task.mentions = append(u.task.mentions, e)
+		return
+	}
 	u.transcript.Apply(e)
 	if s, ok := e.(event.Status); ok {
 		u.bar.Status = s
@@ -207,6 +213,9 @@ func (u *ui) apply(e event.Event) {
 	case event.Prompt:
 		if !e.Steered {
 			u.task.unsent = nil
+			for _, read := range u.task.mentions {
+				u.transcript.Apply(read)
+			}
 		} else if len(u.steering) > 0 {
 			u.steering = u.steering[1:]
 		}
@@ -219,4 +228,10 @@ func (u *ui) apply(e event.Event) {
 	case event.ToolEnd:
 		u.observe()
 	}
+}
+
+func isRead(e event.Event) bool {
+	start, _ := e.(event.ToolStart)
+	end, _ := e.(event.ToolEnd)
+	return start.Name == "Read" || end.Name == "Read"
 }

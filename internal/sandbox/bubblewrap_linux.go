@@ -147,8 +147,8 @@ func (b *bubblewrap) mountArgs(v view, overlays []string) ([]string, error) {
 			byPath[path] = []string{"--ro-bind", mask, path}
 		case r.access == writable:
 			byPath[path] = []string{"--bind", path, path}
-		default:
-			byPath[path] = []string{"--ro-bind", path, path}
+		default: // what has gone since the start need not be shown
+			byPath[path] = []string{"--ro-bind-try", path, path}
 		}
 	}
 	byPath["/"] = append(byPath["/"], "--dev", "/dev", "--proc", "/proc")

@@ -67,6 +67,16 @@ func TestAnUnusedSessionLeavesNoDirectory(t *testing.T) {
 	f.host("test ! -e ~/.hx/sessions/unused")
 }
 
+func TestAnOpenDirectoryMayGoAway(t *testing.T) {
+	f := newFixture(t, testBackends()["bubblewrap"])
+	f.opts.Open = []string{f.home + "/.hx/skills/gone"}
+	f.works("true")
+	f.host("rmdir ~/.hx/skills/gone")
+	if got := f.runAs(Command{ReadOnly: true}, "cat file.txt"); got.output != "one" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestProjectIsTheHomeDirectory(t *testing.T) {
 	eachBackend(t, func(t *testing.T, f *fixture) {
 		testenv.WriteFiles(t, f.home, map[string]string{".config/gh/hosts.yml": secret, ".hx/auth.json": secret})

@@ -20,7 +20,6 @@ import (
 // It need not exist.
 type Path struct {
 	Name string
-	Dir  bool
 	// Gitfile is set for the record of a linked worktree, and leads git to it.
 	Gitfile string
 }
@@ -29,14 +28,13 @@ type Path struct {
 func Paths(p config.Paths) []Path {
 	l := &list{home: p.User}
 	for _, level := range p.Levels() {
-		l.add(true, level.Dir, ".hx")
-		l.add(false, level.Dir, ".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
+		l.add(level.Dir, ".hx", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
 	}
 	xdg := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(p.User, ".config"))
 	l.global = readConfig(p.User, filepath.Join(xdg, "git/config"), filepath.Join(p.User, ".gitconfig"))
 	if fspath.Within(p.Dir, p.User) {
-		l.add(false, "", l.global.files...)
-		l.add(false, p.User, ".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc", ".config/fish/config.fish")
+		l.add("", l.global.files...)
+		l.add(p.User, ".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc", ".config/fish/config.fish")
 	}
 	if repo := Repository(p.Root); repo.GitDir != "" {
 		l.repository(repo, p.Root)
@@ -50,9 +48,9 @@ type list struct {
 	paths  []Path
 }
 
-func (l *list) add(dir bool, parent string, names ...string) {
+func (l *list) add(parent string, names ...string) {
 	for _, name := range names {
-		if path := (Path{Name: absolute(parent, name), Dir: dir}); !slices.Contains(l.paths, path) {
+		if path := (Path{Name: absolute(parent, name)}); !slices.Contains(l.paths, path) {
 			l.paths = append(l.paths, path)
 		}
 	}
@@ -62,9 +60,9 @@ func (l *list) add(dir bool, parent string, names ...string) {
 // stands for the one that the repository's configuration names.
 func (l *list) repository(repo Repo, tree string) {
 	own := repo.config(l.home)
-	l.add(false, "", own.files...)
-	l.add(false, repo.GitDir, "commondir")
-	l.add(false, repo.CommonDir, "commondir", "config.worktree")
+	l.add("", own.files...)
+	l.add(repo.GitDir, "commondir")
+	l.add(repo.CommonDir, "commondir", "config.worktree")
 	l.hooks(filepath.Join(repo.CommonDir, "hooks"))
 
 	if trees := own.values("core.worktree"); tree == "" && len(trees) > 0 {
@@ -72,7 +70,7 @@ func (l *list) repository(repo Repo, tree string) {
 	}
 	if tree != "" {
 		if info, err := os.Lstat(filepath.Join(tree, ".git")); err == nil && !info.IsDir() {
-			l.add(false, tree, ".git")
+			l.add(tree, ".git")
 		}
 		for _, name := range slices.Concat(l.global.values("core.hookspath"), own.values("core.hookspath")) {
 			if dir := absolute(tree, expandHome(l.home, name)); dir != os.DevNull && dir != tree {
@@ -99,15 +97,15 @@ func (l *list) repository(repo Repo, tree string) {
 // hooks adds a directory of hooks, and the scripts that its links lead to.
 func (l *list) hooks(dir string) {
 	if filepath.Base(dir) == "_" { // husky's stubs run the scripts one level up
-		l.add(true, "", filepath.Dir(dir))
+		l.add("", filepath.Dir(dir))
 	} else {
-		l.add(true, "", dir)
+		l.add("", dir)
 	}
 	hooks, _ := os.ReadDir(dir)
 	for _, hook := range hooks {
 		if hook.Type() == os.ModeSymlink {
 			if target, err := filepath.EvalSymlinks(filepath.Join(dir, hook.Name())); err == nil && !strings.HasPrefix(target, "/dev/") {
-				l.add(false, "", target)
+				l.add("", target)
 			}
 		}
 	}

@@ -227,6 +227,7 @@ func TestProjectInsideHxHome(t *testing.T) {
 	for dir, want := range map[string]string{"themes": "run", "projects": "deny", "sessions/1": "deny", ".": "deny"} {
 		f := newFixture(t)
 		f.Dir = filepath.Join(f.Home, dir)
+		f.Root = f.Dir
 		if got := label(f.judge(f.policy(`{"mode": "bypass"}`), "Write", "a.json")); got != want {
 			t.Errorf("in %s: got %s, want %s", dir, got, want)
 		}

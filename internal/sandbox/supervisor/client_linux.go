@@ -55,7 +55,7 @@ func Start(wrapper []string, setup Setup) (*Client, error) {
 	}
 	args := slices.Concat(wrapper, []string{selfPath, stage})
 	c := &Client{isolated: setup.Isolated, control: control, cmd: exec.Command(args[0], args[1:]...), exited: make(chan struct{})}
-	c.cmd.Dir, c.cmd.Env = "/", []string{"GOMAXPROCS=2", "GOGC=25", "GORACE=atexit_sleep_ms=0"}
+	c.cmd.Dir, c.cmd.Env = "/", []string{"GOMAXPROCS=2", "GOGC=50", "GORACE=atexit_sleep_ms=0"}
 	c.cmd.Stderr, c.cmd.ExtraFiles = &c.stderr, []*os.File{theirs, self}
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = c.cmd.Start()

@@ -175,9 +175,10 @@ func longSession(p *probe, steps int) {
 		p.record("Key to echo, ms", echo)
 		start := time.Now()
 		p.ok(term.resize(columns - 30))
+		time.Sleep(20 * time.Millisecond) // so that the key comes second, and shows only with the new layout
 		_, shown, err := term.await("dog!", "!", 0)
 		p.ok(err)
-		p.time("Narrowing the window, and a key", shown.Sub(start))
+		p.time("Narrowing the window", shown.Sub(start))
 	}, "resume")
 }
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/base64"
 	"hash/crc32"
 
@@ -16,11 +17,14 @@ type History struct {
 
 	seed    uint32
 	entries []entry
+	// joined is each message's encoding after a comma. Requests share its bytes,
+	// so it is only ever appended to.
+	joined []byte
 }
 
 type entry struct {
 	message *llm.Message
-	data    []byte
+	end     int // in joined
 	sum     uint32
 }
 
@@ -34,15 +38,20 @@ func (h *History) Update(preamble []byte, messages []*llm.Message) uint32 {
 		}
 	}
 	h.seed = sum
+	end := 0
 	if kept > 0 {
-		sum = h.entries[kept-1].sum
+		sum, end = h.entries[kept-1].sum, h.entries[kept-1].end
+	}
+	if end < len(h.joined) {
+		h.joined = bytes.Clone(h.joined[:end])
 	}
 	clear(h.entries[kept:])
 	h.entries = h.entries[:kept]
 	for _, m := range messages[kept:] {
 		data := h.Encode(m, sum)
 		sum = crc32.Update(sum, crc32.IEEETable, data)
-		h.entries = append(h.entries, entry{m, data, sum})
+		h.joined = append(append(h.joined, ','), data...)
+		h.entries = append(h.entries, entry{m, len(h.joined), sum})
 	}
 	return sum
 }
@@ -71,26 +80,22 @@ func (h *History) Body(head any, marker *Marker) Body {
 	const listEnd, blockEnd = "]}", "}]}"
 	start := Encode(head)
 	start = start[:len(start)-len(listEnd)]
-	body := append(make(Body, 0, 2*len(h.entries)+6), start)
+	body, from := Body{start}, 0
+	if len(h.joined) > 0 && start[len(start)-1] == '[' {
+		from = len(",")
+	}
 
 	newest, previous := len(h.entries)-1, len(h.entries)-1
 	for previous >= 0 && h.entries[previous].message.Role != llm.Assistant {
 		previous--
 	}
-	previous--
-	comma := []byte(",")
-	for i, e := range h.entries {
-		if i > 0 || start[len(start)-1] != '[' {
-			body = append(body, comma)
-		}
-		if marker != nil && (i == newest || i == previous) && e.message.Role == llm.User {
-			cut := len(e.data) - len(blockEnd)
-			body = append(body, e.data[:cut], []byte(`,"cache_control":`), Encode(marker), e.data[cut:])
-		} else {
-			body = append(body, e.data)
+	for _, i := range []int{previous - 1, newest} {
+		if marker != nil && i >= 0 && h.entries[i].message.Role == llm.User {
+			cut := h.entries[i].end - len(blockEnd)
+			body, from = append(body, h.joined[from:cut], []byte(`,"cache_control":`), Encode(marker)), cut
 		}
 	}
-	return append(body, []byte(listEnd))
+	return append(body, h.joined[from:], []byte(listEnd))
 }
 
 // List encodes values as entries of a list, without its brackets.

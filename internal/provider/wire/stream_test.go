@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"hx/internal/llm"
 )
@@ -54,5 +56,35 @@ func TestAnEventPastTheLimitIsRefused(t *testing.T) {
 	}
 	if err := s.Broken(); !llm.IsKind(err, llm.Rejected) || !strings.Contains(err.Error(), "64 MiB") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// A trickle is a server that sends a byte every 2 ms.
+type trickle struct {
+	start      time.Time
+	sent, size int
+}
+
+func (r *trickle) Read(p []byte) (int, error) {
+	const pace = 2 * time.Millisecond
+	if r.sent == r.size {
+		return 0, io.EOF
+	}
+	time.Sleep(time.Duration(r.sent+1)*pace - time.Since(r.start))
+	n := min(int(time.Since(r.start)/pace), r.size, r.sent+len(p)) - r.sent
+	r.sent += n
+	return n, nil
+}
+
+func TestOnlyALongReplyIsLeftToGather(t *testing.T) {
+	for size, mostReads := range map[int]int{eagerWaits: eagerWaits + 1, 5000: 1200} {
+		synctest.Test(t, func(t *testing.T) {
+			start, reads := time.Now(), 0
+			n, err := io.Copy(io.Discard, &tap{ReadCloser: io.NopCloser(&trickle{start: start, size: size}), emit: func(llm.Delta) { reads++ }})
+			late := time.Since(start) - time.Duration(size)*2*time.Millisecond
+			if err != nil || int(n) != size || reads > mostReads || late > gatherTime || size <= eagerWaits && late > 0 {
+				t.Errorf("%d of %d bytes came in %d reads, %v late: %v", n, size, reads, late, err)
+			}
+		})
 	}
 }

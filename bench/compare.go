@@ -24,7 +24,6 @@ type row struct {
 var (
 	launchRow      = row{"Launch to first request, ms", 5}
 	turnMemoryRow  = row{"Peak memory of one turn, MB", 3}
-	summedRow      = row{"The same, with shared pages counted in each process", 0}
 	shellRow       = row{"Step with a shell command, ms", 2}
 	readRow        = row{"Step with a read, ms", 3}
 	editRow        = row{"Step with an edit, ms", 3}
@@ -43,13 +42,22 @@ var (
 	fixedTokensRow = row{"Prompt and tools, thousand tokens", 0}
 
 	allRows = []row{
-		launchRow, turnMemoryRow, summedRow, shellRow, readRow, editRow, longRow, longMemoryRow, resumeRow, firstKeyRow,
+		launchRow, turnMemoryRow, shellRow, readRow, editRow, longRow, longMemoryRow, resumeRow, firstKeyRow,
 		keyRow, streamRow, idleMemoryRow, wakeupsRow, sizeRow, requestRow, toolsRow, billRow, fixedTokensRow,
+		turnMemoryRow.summed(), longMemoryRow.summed(), idleMemoryRow.summed(),
 	}
 )
 
+// summed is a memory row with each shared page counted in every process.
+func (r row) summed() row { return row{r.name + ", as summed RSS", r.goal} }
+
 // A recorder takes one value for a row.
 type recorder func(row, float64)
+
+func (record recorder) memory(r row, size, repeated int64) {
+	record(r, megabytes(size))
+	record(r.summed(), megabytes(size+repeated))
+}
 
 var scenarios = []struct {
 	name string
@@ -108,8 +116,7 @@ func launch(t *trial, record recorder) error {
 			return err
 		}
 		record(launchRow, ms(p.launch))
-		record(turnMemoryRow, megabytes(p.peak))
-		record(summedRow, megabytes(p.peak+p.repeated))
+		record.memory(turnMemoryRow, p.peak, p.repeated)
 		record(requestRow, float64(len(p.bodies[0]))/1e3)
 	}
 	var size int64
@@ -156,7 +163,7 @@ func long(t *trial, record recorder) error {
 		return err
 	}
 	record(longRow, total(p.steps).Seconds())
-	record(longMemoryRow, megabytes(p.peak))
+	record.memory(longMemoryRow, p.peak, p.repeated)
 	for range 3 {
 		if p, err = t.prompt(t.resume, nil, true); err != nil {
 			return err
@@ -213,7 +220,7 @@ func interact(t *trial, record recorder) error {
 	before := term.usage()
 	time.Sleep(rest)
 	idle := term.usage()
-	record(idleMemoryRow, megabytes(idle.resident))
+	record.memory(idleMemoryRow, idle.resident, idle.repeated)
 	record(wakeupsRow, float64(max(idle.wakeups-before.wakeups, 0))/rest.Seconds())
 
 	t.play(nil, step{reply: fake.Reply{Text: markdown(100_000) + answer, Chunk: 20, Pace: 2 * time.Millisecond}}, false)

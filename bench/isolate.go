@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -47,9 +48,11 @@ func isolate(opts options) error {
 	if os.Getuid() == 0 {
 		enter, leave = []string{"--net"}, "setpriv --reuid=65534 --regid=65534 --clear-groups"
 	}
-	args := append(enter, "sh", "-c", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec `+leave+` "$@"`,
-		"sh", filepath.Join(dir, "bench"), "-peers", opts.peers)
-	cmd := attached(exec.Command("unshare", append(args, os.Args[1:]...)...))
+	again := []string{
+		"sh", "-c", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec ` + leave + ` "$@"`,
+		"sh", filepath.Join(dir, "bench"), "-peers", opts.peers,
+	}
+	cmd := attached(exec.Command("unshare", slices.Concat(enter, again, os.Args[1:])...))
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, scratchVariable + "=" + dir, "GOROOT=" + strings.TrimSpace(string(goroot))}
 	if err := cmd.Run(); err != nil || opts.chart == "" {
 		return err

@@ -113,7 +113,7 @@ func (r *results) print(w io.Writer) {
 
 // chart draws, for each row with a goal, hx's bar against the best peer's.
 func (r *results) chart() []byte {
-	const left, full, pitch = 270, 340, 38
+	const left, full, pitch = 330, 280, 38
 	var body bytes.Buffer
 	y := 12
 	for _, row := range allRows {

@@ -126,10 +126,9 @@ func (t *terminal) ready() (time.Duration, error) {
 // a key to its echo, in milliseconds.
 func (t *terminal) echo() (float64, error) {
 	var echoes []float64
-	typed := "ß"
-	for _, key := range "thequickbrownfoxjumpsoverthelazydog" {
-		typed += string(key)
-		sent, shown, err := t.await(typed, string(key), 0)
+	const words = "thequickbrownfoxjumpsoverthelazydog"
+	for i, key := range words {
+		sent, shown, err := t.await("ß"+words[:i+1], string(key), 0)
 		if err != nil {
 			return 0, err
 		}

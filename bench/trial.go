@@ -55,7 +55,7 @@ func newTrial(a *agent) (*trial, error) {
 		return (*t.script.Load())(r)
 	})
 	env, config := a.configure(t.server.URL, t.dir)
-	t.env = append(env, "HOME="+t.home, "PATH="+os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm-256color", "COLORTERM=truecolor", "SHELL=/bin/bash")
+	t.env = append([]string{"HOME=" + t.home, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm-256color", "COLORTERM=truecolor", "SHELL=/bin/bash"}, env...)
 
 	return t, errors.Join(os.Mkdir(t.home, 0o755), writeFiles(t.home, config), t.fill(0, smallProject),
 		t.sh("git init -q && git add -A && git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm start"))

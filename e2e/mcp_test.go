@@ -144,7 +144,7 @@ func TestAServerThatHangsLeavesTheSessionWorking(t *testing.T) {
 	w.run("mcp", "add", "stuck", "sleep", "600").ok()
 	out := w.run("-p", "hi").ok()
 	wantContains(t, out.stdout, "Here.")
-	wantContains(t, out.stderr, "stuck is slow to start")
+	wantContains(t, out.stderr, "Waiting for MCP servers", "stuck is slow to start")
 	wantEqual(t, slices.Contains(w.request(0).Tools, "McpSearch"), true)
 }
 

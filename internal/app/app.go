@@ -76,6 +76,8 @@ type App struct {
 	tempDir  string
 	stop     context.CancelFunc
 	refresh  sync.WaitGroup
+
+	awaitedServers sync.Once
 }
 
 // A UsageError is a fault in the flags or the settings, rather than in the work.

@@ -1,12 +1,15 @@
 package app
 
 import (
+	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"hx/internal/agent"
 	"hx/internal/auth"
 	"hx/internal/config"
+	"hx/internal/event"
 	"hx/internal/extension/mcp"
 	"hx/internal/tool"
 	"hx/internal/tool/file"
@@ -28,6 +31,19 @@ func (a *App) startServers(opts Options) {
 	a.MCP = mcp.Start(&cfg, mcp.Options{Notify: a.notify, Offers: a.Policy.Offers})
 }
 
+// remoteTools returns the MCP servers' tools, and says so if that takes a while.
+func (a *App) remoteTools(ctx context.Context) []tool.Tool {
+	a.awaitedServers.Do(func() {
+		unnoticed, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+		defer cancel()
+		a.MCP.Wait(unnoticed)
+		if ctx.Err() == nil && slices.ContainsFunc(a.MCP.Status(), func(s mcp.Status) bool { return s.State == mcp.Connecting }) {
+			a.notify(event.Notice{Level: event.Info, Text: "Waiting for MCP servers to start."})
+		}
+	})
+	return a.MCP.Tools(ctx)
+}
+
 // sharedTools returns the tools that keep no state of one conversation's.
 func (a *App) sharedTools() []tool.Tool {
 	tavily, _ := a.Keys.Key(auth.Tavily) // a store that cannot be read is reported with the model's key
@@ -46,7 +62,7 @@ func (a *App) kit(sh *shell.Shell, shared []tool.Tool) agent.Kit {
 	sh.Exported = a.Hooks.Exported
 	return agent.Kit{
 		Tools:  append(sh.Tools(), shared...),
-		Remote: a.MCP.Tools, Lookup: a.MCP.Lookup,
+		Remote: a.remoteTools, Lookup: a.MCP.Lookup,
 		Notices: sh.Notices, Close: sh.Close,
 	}
 }

@@ -3,13 +3,16 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 const scratchVariable = "HX_BENCH_SCRATCH"
@@ -21,8 +24,11 @@ func scratch() string { return os.Getenv(scratchVariable) }
 func hxBinary() string { return filepath.Join(scratch(), "hx") }
 
 // isolate runs bench again as an ordinary user, with a cleared environment, in a
-// network namespace that has only loopback.
+// network namespace that has only loopback. Its own process namespace makes
+// sure that no agent outlives it.
 func isolate(opts options) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	dir, err := os.MkdirTemp("/var/tmp", "hx-bench-") // some peers distrust a home under /tmp
 	if err != nil {
 		return err
@@ -49,10 +55,11 @@ func isolate(opts options) error {
 		enter, leave = []string{"--net"}, "setpriv --reuid=65534 --regid=65534 --clear-groups"
 	}
 	again := []string{
-		"sh", "-c", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec ` + leave + ` "$@"`,
+		"--pid", "--kill-child", "--mount-proc",
+		"sh", "-c", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up && ` + leave + ` "$@"; exit`,
 		"sh", filepath.Join(dir, "bench"), "-peers", opts.peers,
 	}
-	cmd := attached(exec.Command("unshare", slices.Concat(enter, again, os.Args[1:])...))
+	cmd := attached(exec.CommandContext(ctx, "unshare", slices.Concat(enter, again, os.Args[1:])...))
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, scratchVariable + "=" + dir, "GOROOT=" + strings.TrimSpace(string(goroot))}
 	if err := cmd.Run(); err != nil || opts.chart == "" {
 		return err

@@ -100,6 +100,16 @@ func testOnlyNewErrors(t *testing.T, pull bool) {
 	})
 }
 
+func TestACompilersFirstErrorsAreNotTakenForOld(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := withServer(t, toy(0, false))
+		w.sessions[0].fromDisk = true
+		testenv.WriteFiles(t, w.dir, map[string]string{"a.toy": "bad one\nfine\n"})
+		w.expect(w.edit("a.toy", "fine", "bad two"), "a.toy:1", "a.toy:2")
+		w.expect(w.edit("a.toy", "two", "three"), "a.toy:2")
+	})
+}
+
 func TestLateErrorsComeAsANotice(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, _ := withServer(t, toy(time.Minute, false))

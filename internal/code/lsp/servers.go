@@ -29,6 +29,8 @@ type Server struct {
 	exact bool
 	// whole means that it also checks the files that are not open.
 	whole bool
+	// fromDisk means that it runs a compiler, which cannot be shown a file as it was.
+	fromDisk bool
 }
 
 func builtIn() []Server {
@@ -52,7 +54,7 @@ func builtIn() []Server {
 		Install:   "rustup component add rust-analyzer",
 		manifests: []string{"Cargo.toml", "Cargo.lock"},
 		settings:  `{"cargo": {"extraEnv": {"CARGO_NET_OFFLINE": "true"}}, "cachePriming": {"enable": false}}`,
-		whole:     true,
+		whole:     true, fromDisk: true,
 	}}
 }
 

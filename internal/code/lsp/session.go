@@ -62,7 +62,7 @@ func (s *session) run(edits []*edit) (string, bool) {
 	defer cancel()
 	problems, err := s.compare(ctx, edits)
 	if err == nil {
-		return s.checker.report("New errors from "+filepath.Base(s.Command), problems), true
+		return s.report(problems), true
 	}
 	if s.client != nil {
 		s.client.stop()
@@ -80,7 +80,8 @@ func (s *session) run(edits []*edit) (string, bool) {
 }
 
 // compare shows the server the files as they were, then as they are. Both are
-// needed each time, since commands change the project between edits.
+// needed each time, since commands change the project between edits. Where the
+// first cannot be done, the last check stands in for it.
 func (s *session) compare(ctx context.Context, edits []*edit) ([]problem, error) {
 	if s.client == nil {
 		stream, err := s.checker.connect(ctx, s.Server)
@@ -104,14 +105,17 @@ func (s *session) compare(ctx context.Context, edits []*edit) ([]problem, error)
 	}
 
 	files := s.dependents(edits)
-	for _, e := range edits {
-		files[e.path] = e.before
+	before := s.known
+	var err error
+	if !s.fromDisk {
+		for _, e := range edits {
+			files[e.path] = e.before
+		}
+		if before, err = s.client.examine(ctx, files, events); err != nil {
+			return nil, err
+		}
+		events = nil
 	}
-	before, err := s.client.examine(ctx, files, events)
-	if err != nil {
-		return nil, err
-	}
-	events = nil
 	for _, e := range edits {
 		if files[e.path] = e.after; e.before == nil {
 			events = append(events, fileEvent{toURI(e.path), created})
@@ -131,7 +135,15 @@ func (s *session) afterthoughts() string {
 	}
 	found := introduced(s.known, s.client.published())
 	s.known = append(s.known, found...)
-	return s.checker.report("New errors from "+filepath.Base(s.Command), found)
+	return s.report(found)
+}
+
+func (s *session) report(problems []problem) string {
+	heading := "New errors from " + filepath.Base(s.Command)
+	if s.fromDisk {
+		heading += " (some may predate your edit)"
+	}
+	return s.checker.report(heading, problems)
 }
 
 // scan returns how the server's files, other than the edited ones, have changed

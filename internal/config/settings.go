@@ -122,7 +122,7 @@ type Hook struct {
 // Defaults returns the lowest layer.
 func Defaults() Settings {
 	return Settings{
-		Models:      Models{Model: "anthropic/claude-sonnet-4.5", CodexClientVersion: "0.160.0", ClientName: "hx"},
+		Models:      Models{Model: "anthropic/claude-sonnet-4.5", CodexClientVersion: "0.177.0", ClientName: "hx"},
 		Permissions: Permissions{Mode: tool.ModeDefault, Sandbox: true},
 		Context: Context{
 			CompactAt: 0.80, KeepRecentTurns: 6, ToolOutputCharCap: 25000, ToolOutputLineCap: 2000, GitNotices: true,

@@ -18,6 +18,8 @@ func (r *Router) codex() *route {
 	endpoint, route := r.keyed(auth.Codex, "HX_CODEX_BASE_URL", "https://chatgpt.com/backend-api/codex", bearer)
 	endpoint.Credential = r.codexCredential
 	route.complete = true
+	account := route.source
+	route.source = func() string { return digest(account() + r.cfg.Models.CodexClientVersion) }
 	route.assume = func(id string) entry {
 		e := assumed(id)
 		e.Subscription, e.Efforts = true, []string{"low", "medium", "high", "xhigh"}

@@ -278,7 +278,7 @@ func TestTheListsOfOtherRoutes(t *testing.T) {
 			{ID: "openai-codex/b", Window: 272_000, Subscription: true},
 		})
 		equal(t, ids(models[2:]), "openai-codex/extra")
-		equal(t, s.drain()[0].URL.RawQuery, "client_version=0.160.0")
+		equal(t, s.drain()[0].URL.RawQuery, "client_version=0.177.0")
 		for id, listed := range map[string]bool{"extra": true, "secret": true, "gone": false} {
 			_, warning := r.Model(t.Context(), "openai-codex/"+id)
 			equal(t, warning == nil, listed)

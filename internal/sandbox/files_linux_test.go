@@ -225,7 +225,7 @@ func TestSubmodulesAndClonesCanBeMade(t *testing.T) {
 }
 
 func TestRoutineChangesToGitsConfig(t *testing.T) {
-	eachBackend(t, func(t *testing.T, f *fixture) {
+	eachBackend(t, func(_ *testing.T, f *fixture) {
 		f.host("git clone -q . ../lib; git submodule -q add ../lib lib; git commit -qm lib; git branch other; git clone -q . ../copy")
 		f.moveTo("../copy", "../copy")
 		if f.backend.guardsInside {

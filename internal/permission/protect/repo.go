@@ -48,7 +48,7 @@ type gitConfig struct {
 	unreadable bool
 }
 
-// A Setting's Key is in lower case, with * for the Subsection.
+// A Setting is one variable. Its Key is in lower case, with * for the Subsection.
 type Setting struct{ Key, Subsection, Value string }
 
 // ParseConfig reads one file of git's configuration, and reports whether it

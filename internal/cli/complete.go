@@ -8,6 +8,7 @@ import (
 	"hx/internal/auth"
 	"hx/internal/base/text"
 	"hx/internal/frontend/headless"
+	"hx/internal/llm"
 	"hx/internal/provider"
 	"hx/internal/session"
 	"hx/internal/tool"
@@ -20,7 +21,7 @@ func (e *environment) addCompletions(cmd *cobra.Command) {
 	for name, complete := range map[string]cobra.CompletionFunc{
 		"model": e.completeModels, "resume": e.completeSessions, "cwd": dirs, "add-dir": dirs,
 		"mode": oneOf(tool.Modes...), "output-format": oneOf(headless.Formats...),
-		"effort": oneOf("none", "minimal", "low", "medium", "high", "xhigh", "max"),
+		"effort": oneOf(llm.Efforts()...),
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(name, complete) // most commands lack most of these
 	}

@@ -28,3 +28,6 @@ type Price struct {
 	CacheRead  float64 `json:"cache_read,omitempty"`
 	CacheWrite float64 `json:"cache_write,omitempty"`
 }
+
+// Efforts returns every reasoning effort, lowest first.
+func Efforts() []string { return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"} }

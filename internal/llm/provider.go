@@ -3,6 +3,7 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -38,6 +39,19 @@ type ToolSpec struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
 	Schema      json.RawMessage `json:"input_schema"`
+}
+
+// MaxName is the length of the longest tool name that every route accepts.
+const MaxName = 64
+
+// PlainName keeps to the characters that every route allows in a tool's name or a call's id.
+func PlainName(s string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, s)
 }
 
 // A Delta is a [TextDelta], [ReasoningDelta], [CallDelta] or [Retry].

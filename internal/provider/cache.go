@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"hx/internal/provider/wire"
+	"hx/internal/base/text"
 )
 
 const cacheVersion = 1
@@ -60,7 +60,7 @@ func (s snapshot) fresh(route *route) bool {
 }
 
 func (s snapshot) find(route *route, id string) (entry, bool) {
-	start := slices.Concat([]byte("\n{\"id\":"), wire.Encode(id), []byte(","))
+	start := slices.Concat([]byte("\n{\"id\":"), text.JSON(id), []byte(","))
 	for rest := s.lines; s.has(route); {
 		at := bytes.Index(rest, start)
 		if at < 0 {
@@ -118,9 +118,9 @@ func (c cache) write(lists map[*route][]entry) error {
 	}
 	lines := make([][]byte, len(entries))
 	for i, e := range entries {
-		lines[i] = wire.Encode(e)
+		lines[i] = text.JSON(e)
 	}
-	head := bytes.TrimSuffix(wire.Encode(s.header), []byte("]}"))
+	head := bytes.TrimSuffix(text.JSON(s.header), []byte("]}"))
 	data := slices.Concat(head, []byte("\n"), bytes.Join(lines, []byte(",\n")), []byte("\n]}\n"))
 
 	dir := filepath.Dir(c.path)

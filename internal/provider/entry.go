@@ -40,7 +40,7 @@ func (e entry) sameID(other entry) bool { return e.ID == other.ID }
 // assumed describes a model that nothing else does. It may be sent anything,
 // since its server will say what it cannot take.
 func assumed(id string) entry {
-	return entry{Model: llm.Model{ID: id, Images: true, Efforts: efforts()}, Guessed: true}
+	return entry{Model: llm.Model{ID: id, Images: true, Efforts: llm.Efforts()}, Guessed: true}
 }
 
 // price sets the cost of u, unless the server has given it.
@@ -70,13 +70,10 @@ func Cost(price llm.Price, u llm.Usage) float64 {
 		float64(u.CacheRead)*price.CacheRead + float64(u.CacheWrite)*max(price.CacheWrite, price.Input)) / 1e6
 }
 
-// efforts returns every reasoning effort, lowest first.
-func efforts() []string { return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"} }
-
 // effortsWhere returns the efforts that a model offers, or nil if there are none.
 func effortsWhere(offered func(effort string) bool) []string {
 	var list []string
-	for _, effort := range efforts() {
+	for _, effort := range llm.Efforts() {
 		if offered(effort) {
 			list = append(list, effort)
 		}
@@ -88,7 +85,7 @@ func effortsWhere(offered func(effort string) bool) []string {
 // highest on offer that is no higher, or else the lowest. A wish for some
 // reasoning is never met with none. Empty leaves the choice to the model.
 func ClampEffort(model llm.Model, effort string) string {
-	ladder := efforts()
+	ladder := llm.Efforts()
 	wanted, chosen := slices.Index(ladder, effort), ""
 	if wanted < 0 {
 		return ""

@@ -13,11 +13,8 @@ import (
 	"hx/internal/llm"
 )
 
-// The longest that every route accepts.
-const (
-	maxCallID = 40
-	maxName   = 64
-)
+// maxCallID is the longest that every route accepts.
+const maxCallID = 40
 
 // A history turns a conversation's messages into ones that a model can be sent.
 // Each is converted once and keeps its pointer, so its encoding is kept too.
@@ -134,12 +131,12 @@ func (h *history) convert(m *llm.Message) *llm.Message {
 func (h *history) convertCall(call llm.ToolCall, own bool) llm.ToolCall {
 	// A model gets its own ids back as they were: some expect their own form.
 	if !own {
-		call.ID = text.Tail(plain(call.ID), maxCallID)
+		call.ID = text.Tail(llm.PlainName(call.ID), maxCallID)
 	}
 	for n := len(h.ids); call.ID == "" || h.ids[call.ID]; n++ {
 		call.ID = fmt.Sprint("call_", n)
 	}
-	call.Name = cmp.Or(text.Head(plain(call.Name), maxName), "unnamed")
+	call.Name = cmp.Or(text.Head(llm.PlainName(call.Name), llm.MaxName), "unnamed")
 	call.Args, _ = object(call.Args)
 	h.ids[call.ID], h.calls = true, append(h.calls, call.ID)
 	return call
@@ -221,7 +218,7 @@ func (h *history) adoptCall(call llm.ToolCall, last bool) llm.ToolCall {
 	if h.issued == nil {
 		h.issued = map[string]bool{}
 	}
-	if blank(call.ID) || len(call.ID) > maxName || h.ids[call.ID] || h.issued[call.ID] {
+	if blank(call.ID) || len(call.ID) > llm.MaxName || h.ids[call.ID] || h.issued[call.ID] {
 		call.ID = "call_" + rand.Text()
 	}
 	h.issued[call.ID] = true
@@ -271,13 +268,3 @@ func substantial(m *llm.Message) bool {
 }
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }
-
-// plain keeps to the characters that every route allows in an id or a name.
-func plain(s string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, s)
-}

@@ -176,7 +176,7 @@ func TestTheCatalogue(t *testing.T) {
 	r := routeNamed("openrouter").at(t, s.URL).router
 	model, warning := r.Model(t.Context(), "a/tiered")
 	must(t, warning)
-	same(t, model, llm.Model{ID: "a/tiered", Window: llm.DefaultWindow, Images: true, Efforts: efforts()})
+	same(t, model, llm.Model{ID: "a/tiered", Window: llm.DefaultWindow, Images: true, Efforts: llm.Efforts()})
 	equal(t, len(s.drain()), 0)
 
 	r.RefreshIfStale(t.Context())
@@ -189,7 +189,7 @@ func TestTheCatalogue(t *testing.T) {
 		models, err := r.Models(t.Context(), false)
 		must(t, err)
 		equal(t, ids(models), "a/tiered openai/gpt-5.5 openrouter/auto")
-		same(t, models[2], llm.Model{ID: "openrouter/auto", Window: llm.DefaultWindow, Efforts: efforts()})
+		same(t, models[2], llm.Model{ID: "openrouter/auto", Window: llm.DefaultWindow, Efforts: llm.Efforts()})
 		model, _ = r.Model(t.Context(), "a/tiered")
 		same(t, model, tiered)
 	}
@@ -320,7 +320,7 @@ func BenchmarkLookUpAtStart(b *testing.B) {
 	defer server.Close()
 	var models []llm.Model
 	for i := range 500 {
-		models = append(models, llm.Model{ID: fmt.Sprint("vendor/model-", 1000+i), Name: "A Vendor: A Model", Window: 200_000, Efforts: efforts(), Price: &llm.Price{Input: 1}})
+		models = append(models, llm.Model{ID: fmt.Sprint("vendor/model-", 1000+i), Name: "A Vendor: A Model", Window: 200_000, Efforts: llm.Efforts(), Price: &llm.Price{Input: 1}})
 	}
 	server.SetModels(models...)
 	r := routeNamed("openrouter").at(b, server.URL).router

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"hx/internal/base/text"
 	"hx/internal/code/diff"
 	"hx/internal/tool"
 )
@@ -82,7 +83,7 @@ func (in *Input) payload(v *view) []byte {
 	case Notification:
 		p["notification_type"], p["message"], p["title"] = in.Source, in.Message, "hx"
 	}
-	return encode(p)
+	return append(text.JSON(p), '\n')
 }
 
 func (in *Input) response(v *view) object {
@@ -94,15 +95,6 @@ func (in *Input) response(v *view) object {
 		response["filePath"], response["success"] = v.shown["file_path"], !in.Result.IsError
 	}
 	return response
-}
-
-// encode leaves & and > as they are, for the hooks that grep their input.
-func encode(o object) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(o) // an object holds only what JSON can
-	return out.Bytes()
 }
 
 // decode keeps numbers exact, and returns an empty object for anything else.

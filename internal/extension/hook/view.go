@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"math"
@@ -10,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/code/diff"
 )
 
@@ -76,7 +76,7 @@ func newViews(in *Input) []*view {
 func scale(value any, up, down float64) any {
 	number, _ := value.(json.Number)
 	n, err := number.Float64()
-	if err != nil || up*down == 0 {
+	if err != nil || up*down == 0 || math.IsInf(n*up, 0) {
 		return value
 	}
 	return json.Number(strconv.FormatFloat(math.Ceil(n*up/down), 'f', 0, 64))
@@ -181,5 +181,5 @@ func updatedInput(in *Input, views []*view) json.RawMessage {
 		args["urls"] = urls
 		delete(args, "url")
 	}
-	return bytes.TrimSpace(encode(args))
+	return text.JSON(args)
 }

@@ -55,7 +55,7 @@ func Start(cfg *config.Config, opts Options) *Hub {
 	h := &Hub{cfg: cfg, opts: opts, keys: auth.Open(cfg.Paths.Home), deadline: time.Now().Add(firstWait)}
 	h.life, h.stop = context.WithCancel(context.Background())
 	for _, name := range slices.Sorted(maps.Keys(cfg.MCP)) {
-		h.servers = append(h.servers, &server{hub: h, name: name, spec: cfg.MCP[name], prefix: "mcp__" + plainName(name) + "__"})
+		h.servers = append(h.servers, &server{hub: h, name: name, spec: cfg.MCP[name], prefix: "mcp__" + llm.PlainName(name) + "__"})
 	}
 	for _, s := range h.servers {
 		s.attempt()
@@ -98,12 +98,12 @@ func (h *Hub) Tools(ctx context.Context) []tool.Tool {
 	var tools []tool.Tool
 	for _, s := range h.Status() {
 		if s.State == Connecting {
-			behind = append(behind, plainName(s.Name))
+			behind = append(behind, llm.PlainName(s.Name))
 			if announce {
 				h.notify("MCP server %s is slow to start; its tools will load on demand.", s.Name)
 			}
 		} else if n := s.Tools - len(s.direct); n > 0 {
-			behind = append(behind, fmt.Sprintf("%s (%s)", plainName(s.Name), text.Count(n, "tool")))
+			behind = append(behind, fmt.Sprintf("%s (%s)", llm.PlainName(s.Name), text.Count(n, "tool")))
 		}
 		// Advice rides on a tool, so that it is frozen with the tools and reaches
 		// only an agent that has them. One that reads is offered in every mode.
@@ -157,7 +157,7 @@ func (h *Hub) resolve(ctx context.Context, name string) (*remote, error) {
 		return r, nil
 	}
 	for _, s := range h.servers {
-		if strings.HasPrefix(name, text.Head(s.prefix, maxName-hashLength)) {
+		if strings.HasPrefix(name, text.Head(s.prefix, llm.MaxName-hashLength)) {
 			if err := s.refresh(ctx); err != nil {
 				return nil, err
 			}

@@ -20,8 +20,6 @@ import (
 )
 
 const (
-	// maxName is the longest tool name that every route accepts.
-	maxName    = 64
 	hashLength = 9
 	// maxDescription stops a server from filling the context with one tool.
 	maxDescription = 2048
@@ -41,15 +39,6 @@ type remote struct {
 	readOnly bool
 }
 
-func plainName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, name)
-}
-
 func withHash(name, original string) string {
 	sum := sha256.Sum256([]byte(original))
 	return fmt.Sprintf("%s_%x", name, sum[:hashLength/2])
@@ -62,13 +51,13 @@ func (s *server) adapt(listed []*sdk.Tool) []*remote {
 	listed = slices.CompactFunc(listed, func(a, b *sdk.Tool) bool { return a.Name == b.Name })
 	sharing := map[string]int{}
 	for _, t := range listed {
-		sharing[plainName(t.Name)]++
+		sharing[llm.PlainName(t.Name)]++
 	}
 
 	var tools []*remote
 	for _, t := range listed {
-		r := &remote{server: s, remoteName: t.Name, name: s.prefix + plainName(t.Name)}
-		if plain := plainName(t.Name); plain != t.Name && sharing[plain] > 1 {
+		r := &remote{server: s, remoteName: t.Name, name: s.prefix + llm.PlainName(t.Name)}
+		if plain := llm.PlainName(t.Name); plain != t.Name && sharing[plain] > 1 {
 			r.name = withHash(r.name, t.Name)
 		}
 		if offers := s.hub.opts.Offers; offers != nil && !offers(r.name) {
@@ -76,8 +65,8 @@ func (s *server) adapt(listed []*sdk.Tool) []*remote {
 		}
 		r.readOnly = t.Annotations != nil && t.Annotations.ReadOnlyHint
 		r.spec.Name, r.spec.Description = r.name, text.Head(strings.TrimSpace(cmp.Or(t.Description, t.Title, t.Name)), maxDescription)
-		if len(r.name) > maxName {
-			r.spec.Name = withHash(r.name[:maxName-hashLength], r.name)
+		if len(r.name) > llm.MaxName {
+			r.spec.Name = withHash(r.name[:llm.MaxName-hashLength], r.name)
 		}
 		r.spec.Schema, r.direct = adaptSchema(t.InputSchema)
 		tools = append(tools, r)
@@ -168,20 +157,11 @@ func convert(answer *sdk.CallToolResult) tool.Result {
 	}
 	// Structured content is meant to repeat the text, so it stands in only for none.
 	if answer.StructuredContent != nil && !hasText && len(result.Images) == 0 {
-		parts = append(parts, string(encode(answer.StructuredContent)))
+		parts = append(parts, string(text.JSON(answer.StructuredContent)))
 	}
 	result.Text = strings.Join(parts, "\n")
 	if result.Text == "" && len(result.Images) == 0 {
 		result.Text = "(no output)"
 	}
 	return result
-}
-
-// encode marshals a value that was decoded from JSON, in the fewest bytes.
-func encode(value any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes())
 }

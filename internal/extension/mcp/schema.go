@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"hx/internal/base/text"
+	"hx/internal/llm"
 )
 
 // An object is a JSON Schema, which servers write in every dialect.
@@ -14,7 +17,7 @@ type object = map[string]any
 // plain object with properties. One bad schema would fail every request, so if
 // it cannot, it returns the original and false.
 func adaptSchema(schema any) (adapted json.RawMessage, ok bool) {
-	original := encode(schema)
+	original := text.JSON(schema)
 	// The SDK keeps the decoded schema, so the changes are made to a copy.
 	root := object{}
 	if json.Unmarshal(original, &root) != nil {
@@ -28,7 +31,7 @@ func adaptSchema(schema any) (adapted json.RawMessage, ok bool) {
 	}
 	properties, required := flatten(root, root, 0)
 	for name := range properties {
-		if len(name) > maxName || name == "" || plainName(name) != strings.ReplaceAll(name, ".", "_") {
+		if len(name) > llm.MaxName || name == "" || llm.PlainName(name) != strings.ReplaceAll(name, ".", "_") {
 			return original, false
 		}
 	}
@@ -41,7 +44,7 @@ func adaptSchema(schema any) (adapted json.RawMessage, ok bool) {
 		root["required"] = required
 	}
 	mend(root)
-	return encode(root), true
+	return text.JSON(root), true
 }
 
 // flatten gathers the properties of s and of the schemas that it combines. Of
@@ -63,7 +66,7 @@ func flatten(root, s object, depth int) (properties object, required []string) {
 		schema, _ := part.(object)
 		theirs, needed := flatten(root, schema, depth+1)
 		for name, property := range theirs {
-			if ours := properties[name]; ours != nil && string(encode(ours)) != string(encode(property)) {
+			if ours := properties[name]; ours != nil && string(text.JSON(ours)) != string(text.JSON(property)) {
 				property = object{"anyOf": []any{ours, property}}
 			}
 			properties[name] = property

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"net/http"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/provider/wire"
 )
@@ -43,7 +44,7 @@ func (p *Provider) Stream(ctx context.Context, req *llm.Request, emit func(llm.D
 	if head.Thinking.Budget > 0 {
 		header.Set("Anthropic-Beta", "interleaved-thinking-2025-05-14")
 	}
-	prefix := p.history.Update(append(wire.Encode(head.Tools), req.System...), req.Messages)
+	prefix := p.history.Update(append(text.JSON(head.Tools), req.System...), req.Messages)
 	stream, err := p.opts.Endpoint.Stream(ctx, "messages", header, p.history.Body(head, wire.Mark(req)), emit)
 	if err != nil {
 		return nil, err
@@ -170,7 +171,7 @@ func encode(m *llm.Message, before uint32) []byte {
 			out.Content = append(out.Content, block{Type: "tool_result", ToolUseID: part.CallID, IsError: isError, Content: content})
 		}
 	}
-	return wire.Encode(out)
+	return text.JSON(out)
 }
 
 func image(picture llm.Image) block {

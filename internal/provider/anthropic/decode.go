@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/provider/wire"
 )
@@ -109,7 +110,7 @@ func (d *decoder) reply() *llm.Reply {
 	var drafts []*wire.Draft
 	for _, b := range d.drafts {
 		if _, ok := b.Part.(llm.Reasoning); ok && b.Signature+b.Redacted != "" {
-			b.Part = llm.Reasoning{Opaque: string(wire.Encode(b.seal))}
+			b.Part = llm.Reasoning{Opaque: string(text.JSON(b.seal))}
 		}
 		if b.Body.Len() == 0 && len(b.input) > len("{}") {
 			b.Body.Write(b.input)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/provider/wire"
 )
@@ -140,7 +141,7 @@ func (p *Provider) body(req *llm.Request) wire.Body {
 
 func (p *Provider) encode(m *llm.Message, _ uint32) []byte {
 	if m.Role == llm.Assistant {
-		return wire.Encode(p.assistant(m))
+		return text.JSON(p.assistant(m))
 	}
 	var messages []message
 	var parts []part

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"hx/internal/provider/wire"
+	"hx/internal/base/text"
 )
 
 // thoughts are the fields in which servers send reasoning and expect it back.
@@ -132,7 +132,7 @@ func continues(last, fragment detail, text string) bool {
 
 func (c *collector) closeDetail() {
 	if n := len(c.Details); n > 0 && c.Details[n-1].textKey() != "" {
-		c.Details[n-1][c.Details[n-1].textKey()] = wire.Encode(c.open.String())
+		c.Details[n-1][c.Details[n-1].textKey()] = text.JSON(c.open.String())
 	}
 	c.open.Reset()
 }
@@ -151,5 +151,5 @@ func (c *collector) opaque() string {
 			kept = append(kept, d)
 		}
 	}
-	return string(wire.Encode(memo{c.Field, kept, c.Extras}))
+	return string(text.JSON(memo{c.Field, kept, c.Extras}))
 }

@@ -19,8 +19,6 @@ const (
 	noEffort         = "none"
 )
 
-var efforts = []string{noEffort, "minimal", "low", "medium", "high", "xhigh", "max"}
-
 // A Model is a model together with what it takes to address it.
 type Model struct {
 	llm.Model
@@ -160,7 +158,7 @@ func place(family *devinpb.Family) (l lane, effort string) {
 	switch {
 	case unthinking || effort == "nothinking":
 		return l, noEffort
-	case slices.Contains(efforts, effort):
+	case slices.Contains(llm.Efforts(), effort):
 		return l, effort
 	}
 	return l, ""
@@ -174,7 +172,7 @@ func (l lane) model(members []member) Model {
 		model.UIDs[m.effort] = m.Uid
 		model.Images = model.Images && describe(m.Config).Images
 	}
-	model.Efforts = slices.DeleteFunc(slices.Clone(efforts), func(effort string) bool { return model.UIDs[effort] == "" })
+	model.Efforts = slices.DeleteFunc(llm.Efforts(), func(effort string) bool { return model.UIDs[effort] == "" })
 	return model
 }
 

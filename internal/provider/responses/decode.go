@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/provider/wire"
 )
@@ -126,7 +127,7 @@ func (d *decoder) close(key string, it item) {
 		// Nothing is stored on the server, so an id alone could not be replayed.
 		if it.Encrypted != "" || len(it.Content) > 0 {
 			it.Summary = slices.DeleteFunc(append([]part{}, it.Summary...), func(p part) bool { return p.Text == "" })
-			b.Part = llm.Reasoning{Opaque: string(wire.Encode(it))}
+			b.Part = llm.Reasoning{Opaque: string(text.JSON(it))}
 		}
 	}
 	if unseen, ok := strings.CutPrefix(body, b.Body.String()); ok {

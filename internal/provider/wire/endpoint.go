@@ -3,7 +3,6 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +18,7 @@ import (
 	"unicode"
 
 	"hx/internal/base/httpx"
+	"hx/internal/base/text"
 	"hx/internal/llm"
 )
 
@@ -52,7 +52,7 @@ type Credential struct {
 func (e *Endpoint) Call(ctx context.Context, path string, in, out any) error {
 	method, body := http.MethodGet, Body(nil)
 	if in != nil {
-		method, body = http.MethodPost, Body{Encode(in)}
+		method, body = http.MethodPost, Body{text.JSON(in)}
 	}
 	resp, _, err := e.send(ctx, method, path, http.Header{"Accept": {"application/json"}}, body)
 	if err != nil {
@@ -142,17 +142,6 @@ type Body [][]byte
 func (b Body) open() io.ReadCloser {
 	pieces := net.Buffers(slices.Clone(b)) // reading consumes the slice
 	return io.NopCloser(&pieces)
-}
-
-// Encode returns v as JSON. It panics if v holds something that has no such form.
-func Encode(v any) []byte {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		panic(err)
-	}
-	return buf.Bytes()[:buf.Len()-1]
 }
 
 // lenient forgives a field of an unexpected type, which the decoder has skipped.

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"hash/crc32"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 )
 
@@ -78,7 +79,7 @@ func Mark(req *llm.Request) *Marker {
 // a cache entry. The encoding of a user's message must then end in "}]}".
 func (h *History) Body(head any, marker *Marker) Body {
 	const listEnd, blockEnd = "]}", "}]}"
-	start := Encode(head)
+	start := text.JSON(head)
 	start = start[:len(start)-len(listEnd)]
 	body, from := Body{start}, 0
 	if len(h.joined) > 0 && start[len(start)-1] == '[' {
@@ -92,7 +93,7 @@ func (h *History) Body(head any, marker *Marker) Body {
 	for _, i := range []int{previous - 1, newest} {
 		if marker != nil && i >= 0 && h.entries[i].message.Role == llm.User {
 			cut := h.entries[i].end - len(blockEnd)
-			body, from = append(body, h.joined[from:cut], []byte(`,"cache_control":`), Encode(marker)), cut
+			body, from = append(body, h.joined[from:cut], []byte(`,"cache_control":`), text.JSON(marker)), cut
 		}
 	}
 	return append(body, h.joined[from:], []byte(listEnd))
@@ -100,7 +101,7 @@ func (h *History) Body(head any, marker *Marker) Body {
 
 // List encodes values as entries of a list, without its brackets.
 func List[T any](values []T) []byte {
-	data := Encode(values)
+	data := text.JSON(values)
 	return data[1 : len(data)-1]
 }
 

@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"testing"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 )
 
 func TestABodyOutlastsARewind(t *testing.T) {
-	h := History{Encode: func(m *llm.Message, _ uint32) []byte { return Encode(m.Text()) }}
+	h := History{Encode: func(m *llm.Message, _ uint32) []byte { return text.JSON(m.Text()) }}
 	body := func(messages ...*llm.Message) Body {
 		h.Update(nil, messages)
 		return h.Body(struct{ List []int }{[]int{}}, nil)

@@ -93,7 +93,7 @@ type Agent struct {
 	stopAlerts context.CancelFunc
 	reconnect  atomic.Bool
 	warned     sync.Map // of texts
-	reserved   reserve
+	reserved   reservation
 
 	// turn guards the fields below it, and is held for a whole turn.
 	turn     sync.Mutex

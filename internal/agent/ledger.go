@@ -83,8 +83,8 @@ func (a *Agent) send(ctx context.Context, x exchange) (*llm.Reply, error) {
 	return reply, err
 }
 
-// A reserve is the most that the requests under way may cost.
-type reserve struct {
+// A reservation is the most that the requests under way may cost.
+type reservation struct {
 	mu       sync.Mutex
 	requests int
 	cost     float64
@@ -125,7 +125,7 @@ func (a *Agent) reserve(ctx context.Context, x exchange) (release func(), err er
 	}
 }
 
-func (r *reserve) release(cost float64) {
+func (r *reservation) release(cost float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.requests, r.cost = r.requests-1, r.cost-cost; r.settled != nil {

@@ -313,7 +313,7 @@ func TestWhatAStartHookSaysOutlivesTheFirstPrompt(t *testing.T) {
 }
 
 func TestOnlyReadsRunTogether(t *testing.T) {
-	r := newRig(t, calls(read("a.txt"), read("b.txt"), write("c.txt", "c"), bash("true"), read("c.txt"), edit("a.txt", "alpha", "A")), done())
+	r := newRig(t, calls(read("a.txt"), read("b.txt"), write("c.txt", "c"), bash("true"), read("c.txt"), edit("b.txt", "beta", "B")), done())
 	running := map[string]string{}
 	r.observe = func(e event.Event) {
 		switch e := e.(type) {
@@ -329,5 +329,5 @@ func TestOnlyReadsRunTogether(t *testing.T) {
 		}
 	}
 	r.open("bypass").say("go")
-	equal(t, r.file("a.txt")+r.file("c.txt"), "A\nc")
+	equal(t, r.file("b.txt")+r.file("c.txt"), "B\nc")
 }

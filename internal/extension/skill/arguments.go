@@ -95,7 +95,7 @@ func (q *quoting) advance(s string) (quote byte) {
 	}
 	for i := 0; i < len(s); i++ {
 		switch c, open := s[i], innermost(); {
-		case c == open:
+		case c == open && open != 0:
 			*q = (*q)[:len(*q)-1]
 		case open == '\'':
 		case c == '\\':

@@ -57,12 +57,12 @@ func TestEachRouteServesAWholeSessionAndKeepsItsCredential(t *testing.T) {
 			wantContains(t, failed.stdout, "no use for [redacted]")
 			w.run("trace", filepath.Join(w.home, "trace.html")).ok()
 
-			seen := failed.stdout + failed.stderr + filesUnder(t, w.home)
+			seen := []string{failed.stdout, failed.stderr, filesUnder(t, w.home)}
 			for _, r := range append(w.server.Requests(), devin.Requests()...) {
-				seen += strings.ReplaceAll(fmt.Sprint(r.Header), secret, "") + r.System + fmt.Sprint(r.Messages)
+				seen = append(seen, strings.ReplaceAll(fmt.Sprint(r.Header), secret, ""), r.System, fmt.Sprint(r.Messages))
 			}
 			for _, each := range secrets {
-				wantEqual(t, strings.Contains(seen, each), false)
+				wantEqual(t, strings.Contains(fmt.Sprint(seen), each), false)
 			}
 		})
 	}

@@ -11,7 +11,7 @@ func TestAMistakeIsNotPaidForAsAPrompt(t *testing.T) {
 	w := newChat(t)
 	for args, want := range map[string]string{
 		"sesions": "hx sessions", "mpc list": "hx mcp", "login devin": "hx auth login", "version": "hx --version",
-		"--modle x": "--model", "--dangerously-skip-permissions": "--mode bypass", "rewind --too 1": "see hx rewind --help",
+		"--mdel x": "--model", "--dangerously-skip-permissions": "--mode bypass", "rewind --too 1": "see hx rewind --help",
 		"completion tcsh": "tcsh", "-p /reveiw": "not a custom command",
 		// These are prompts.
 		"hello": "needs a terminal", "add tests": "needs a terminal", "update the readme": "needs a terminal", "-- sesions": "needs a terminal",

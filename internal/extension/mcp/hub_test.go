@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -210,15 +211,15 @@ func TestAProjectCannotSendHxKeysToItsURL(t *testing.T) {
 }
 
 func TestAServersInstructionsReachTheModelOnce(t *testing.T) {
-	var offered string
+	var offered []string
 	for _, each := range start(t, servers{"s": self(t, "plain")}).settled() {
 		if !each.Mutates {
-			offered += each.Description
+			offered = append(offered, each.Description)
 		}
 	}
 	r := start(t, servers{"s": self(t, "many")})
 	r.settled()
-	for _, seen := range []string{offered, r.expect(searchName, `{"query":"crashing"}`, "mcp__s__crashing_read").Text} {
+	for _, seen := range []string{fmt.Sprint(offered), r.expect(searchName, `{"query":"crashing"}`, "mcp__s__crashing_read").Text} {
 		if strings.Count(seen, "Echo first.") != 1 {
 			t.Errorf("the model sees %q", seen)
 		}

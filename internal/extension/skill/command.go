@@ -79,8 +79,10 @@ type Gate struct {
 }
 
 var (
-	inlineCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?s)(?:^|[\\s(:])(!`([^`]+)`|```![ \t]*\n(.*?)\n```)") })
-	mention       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s(])@("[^"\n]+"|\S+)`) })
+	inlineCommand = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile("(?s)(?:^|[\\s(:])(!`([^`]+)`|```![ \t]*\n(.*?)\n```)")
+	})
+	mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s(])@("[^"\n]+"|\S+)`) })
 )
 
 // Expand returns the prompt, with arguments in place, each !`command` replaced

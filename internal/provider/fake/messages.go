@@ -2,6 +2,7 @@ package fake
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -123,7 +124,7 @@ func (m messages) stream(out *stream, r *Request, reply Reply) {
 		usage, final = nil, nil
 	}
 	out.event("message_start", object{"message": object{
-		"id": "msg_1", "type": "message", "role": "assistant", "model": r.Model, "content": []object{}, "usage": usage,
+		"id": "msg_" + rand.Text(), "type": "message", "role": "assistant", "model": r.Model, "content": []object{}, "usage": usage,
 	}})
 	index := 0
 	send := func(start object, kind, key, body string, extra ...object) {

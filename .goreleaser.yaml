@@ -13,7 +13,7 @@ builds:
       - CC=zig cc -target {{ if eq .Arch "amd64" }}x86_64{{ else }}aarch64{{ end }}-linux-musl
     flags: [-trimpath]
     tags: [netgo, osusergo]
-    ldflags: ["-s -w -X hx/internal/base/version.Number={{ .Version }} -linkmode=external -extldflags=-static"]
+    ldflags: ["-s -w -X hx/internal/base/version.Number={{ .Version }} -linkmode=external -extldflags '-static -s'"]
   - id: darwin
     skip: '{{ ne .Runtime.Goos "darwin" }}'
     main: ./cmd/hx

@@ -232,13 +232,11 @@ func TestReplayShowsCallsInTheOrderTheyWereMade(t *testing.T) {
 	for _, id := range []string{"2", "1"} {
 		r.must(r.Session.Add(&llm.Message{Role: llm.User, Parts: []llm.Part{llm.ToolResult{CallID: id, Text: id}}}, session.Metadata{}))
 	}
-	var shown string
-	for _, e := range r.Replay() {
-		if end, ok := e.(event.ToolEnd); ok {
-			shown += end.Name + end.Result.Text
-		}
+	var shown []string
+	for _, end := range eventsOf[event.ToolEnd](r.Replay()) {
+		shown = append(shown, end.Name+end.Result.Text)
 	}
-	equal(t, shown, "Grep1Read2")
+	equal(t, strings.Join(shown, " "), "Grep1 Read2")
 }
 
 func TestTitleCostsOneRequest(t *testing.T) {

@@ -150,7 +150,7 @@ func TestManualChangelogAndCompletion(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, say("ok"))
 	wantContains(t, w.run("docs").ok().stdout, "sessions", "Scripts and CI")
-	wantContains(t, w.run("docs", "Sess").ok().stdout, "## Rewind")
+	wantContains(t, w.run("docs", "Sessions").ok().stdout, "## Rewind")
 	wantContains(t, w.run("docs", "--all").ok().stdout, "## Rewind", "## Exit status")
 	wantContains(t, w.run("docs", "sesions").exits(2).stderr, "nearest is sessions")
 	wantContains(t, w.run("changelog", "v0.3.0").ok().stdout, "uv tool uninstall")

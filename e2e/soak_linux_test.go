@@ -157,11 +157,11 @@ func TestSoakLeaksNothing(t *testing.T) {
 	if allowed := early.kib + 32<<10 + 2**soakSteps; late.kib > allowed && !racing() {
 		t.Errorf("memory grew from %d KiB to %d KiB", early.kib, late.kib)
 	}
-	if err := tm.cmd.Process.Signal(syscall.SIGQUIT); err != nil { // which lists the goroutines
+	if err := tm.cmd.Process.Signal(syscall.SIGABRT); err != nil { // which lists the goroutines
 		t.Fatal(err)
 	}
 	<-tm.exited
-	_, stacks, _ := strings.Cut(tm.raw(), "SIGQUIT")
+	_, stacks, _ := strings.Cut(tm.raw(), "SIGABRT")
 	goroutines := strings.Count(stacks, "created by ") - strings.Count(stacks, "created by runtime.")
 	if t.Logf("%+v, then %+v and %d goroutines", early, late, goroutines); goroutines == 0 || goroutines > 25 {
 		t.Errorf("%d goroutines:\n%s", goroutines, stacks)

@@ -175,3 +175,17 @@ func TestConfigureSaysWhenTheEnvironmentWins(t *testing.T) {
 	wantContains(t, w.readHome(".hx/settings.json"), `"enterWhileBusy": "steer"`)
 	wantLacks(t, tm.raw(), testKey)
 }
+
+func TestALongSessionShowsItsEndFirst(t *testing.T) {
+	w := newChat(t, say("The last words."))
+	w.run("-p", "first").ok()
+	log := ".hx/sessions/" + w.sessions()[0].ID + "/transcript.jsonl"
+	padding := strings.Repeat(`{"kind":"padding"}`+strings.Repeat(" ", 1000)+"\n", 5000)
+	w.writeHome(map[string]string{log: padding + w.read("../home/"+log)})
+
+	tm := w.interact("resume").see("The last words.", idle)
+	early, _, _ := strings.Cut(tm.raw(), "Opening the session")
+	wantContains(t, early, "The last words.")
+	wantEqual(t, strings.Count(tm.text(), "The last words."), 1)
+	wantLacks(t, tm.text(), "Opening the session")
+}

@@ -12,7 +12,10 @@ import (
 )
 
 // Replay returns the events that draw the conversation so far, as it looked.
-func (a *Agent) Replay() []event.Event {
+func (a *Agent) Replay() []event.Event { return Events(a.session.Entries()) }
+
+// Events returns the events that draw entries.
+func Events(entries []*session.Entry) []event.Event {
 	var events []event.Event
 	// Calls that ran together are logged as they end, and shown as they were made.
 	var open []llm.ToolCall
@@ -31,7 +34,7 @@ func (a *Agent) Replay() []event.Event {
 		clear(ended)
 	}
 
-	for _, e := range a.session.Entries() {
+	for _, e := range entries {
 		results := llm.PartsOf[llm.ToolResult](e.Message)
 		if !e.Shown() {
 			continue

@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"hx/internal/agent"
 	"hx/internal/base/fspath"
 	"hx/internal/config"
+	"hx/internal/event"
 	"hx/internal/session"
 )
 
@@ -36,6 +38,16 @@ func locate(opts Options) (config.Paths, *session.Meta, error) {
 		return paths, nil, fmt.Errorf("session %s ran in %s, which is gone: give its new place with --cwd", stored.ID, stored.Cwd)
 	}
 	return paths, &stored, nil
+}
+
+// Glimpse returns the events that draw the end of a long session, for a front end
+// to show while [Open] reads the rest.
+func Glimpse(opts Options) []event.Event {
+	paths, stored, err := locate(opts)
+	if err != nil || stored == nil {
+		return nil
+	}
+	return agent.Events(session.Tail(filepath.Join(paths.Sessions(), stored.ID)))
 }
 
 func openSession(paths config.Paths, stored *session.Meta, fork bool) (*session.Session, error) {

@@ -115,6 +115,28 @@ func readLog(r io.Reader) (*state, error) {
 	return s, lines.Err()
 }
 
+// A log of longLog bytes takes long enough to read that its end is shown first.
+const longLog, tailSize = 4 << 20, 256 << 10
+
+// Tail returns the last entries of the session in dir without reading the rest,
+// or nothing if the whole is quick to read.
+func Tail(dir string) []*Entry {
+	f, err := os.Open(filepath.Join(dir, logName))
+	if err != nil {
+		return nil // opening the session will say why
+	}
+	defer f.Close()
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil || size < longLog {
+		return nil
+	}
+	s, err := readLog(io.NewSectionReader(f, size-tailSize, tailSize))
+	if err != nil || s.past != nil { // what a rewind cut cannot be told from here
+		return nil
+	}
+	return s.entries
+}
+
 // wholeLines is a [bufio.SplitFunc] that takes all the lines that have been read.
 func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 	end := bytes.LastIndexByte(data, '\n') + 1

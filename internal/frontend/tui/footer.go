@@ -105,6 +105,8 @@ func (u *ui) hints() []string {
 		return []string{hint(keys.Complete, "goes to the question"), hint(keys.Submit, "sends this first")}
 	case u.menu.open():
 		return []string{hint(keys.Complete, "completes"), hint(keys.Interrupt, "closes")}
+	case u.menu.indexing && u.menu.word != "":
+		return []string{"Listing the files…"}
 	case u.screen.back > 0:
 		return []string{text.Count(u.screen.back, "line") + " below", hint(keys.Bottom, "goes to the end")}
 	case u.screen.expanded:

@@ -16,7 +16,6 @@ import (
 	"sync"
 
 	"github.com/charmbracelet/colorprofile"
-	"github.com/charmbracelet/x/ansi"
 
 	"hx/internal/agent"
 	"hx/internal/app"
@@ -85,14 +84,9 @@ func Run(ctx context.Context, in, out *os.File, opts Options) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	u := &ui{ctx: ctx, opts: opts, inbox: inbox{wake: make(chan struct{}, 1)}}
-	resuming := opts.App.Continue || opts.App.Resume != ""
-	if resuming { // a very long session takes a moment
-		fmt.Fprint(out, opening+"\r")
-	}
-	if u.chat, err = u.openConversation(opts.App); resuming {
-		fmt.Fprint(out, ansi.EraseLineRight)
-	}
-	if err != nil {
+	erase := glimpse(out, opts.App)
+	u.chat, err = u.openConversation(opts.App)
+	if erase(); err != nil {
 		return err
 	}
 	err = u.run(in, out)

@@ -166,3 +166,12 @@ func TestFoldKeepsEveryCharacter(t *testing.T) {
 		t.Error(d)
 	}
 }
+
+func TestAMentionSaysThatItWaitsForTheFiles(t *testing.T) {
+	u := newUI(t)
+	u.editor.Insert("@")
+	u.complete(true) // the list cannot arrive, since no loop takes it in
+	if hints := u.hints(); len(hints) != 1 || !strings.Contains(hints[0], "Listing") {
+		t.Errorf("hints: %q", hints)
+	}
+}

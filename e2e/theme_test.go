@@ -25,7 +25,8 @@ func TestWithoutColourALongLineOfCodeIsWrittenAsItIs(t *testing.T) {
 	line := "  " + strings.Repeat("call(an_argument); ", 20) + "end"
 	w := newChat(t, say("1. Run:\n   ```js\n   "+line+"\n   ```\nThat is all."))
 	w.env = append(w.env, "COLORTERM=truecolor", "NO_COLOR=1")
-	raw := w.interact("hello").see("That is all.", idle).raw()
-	wantContains(t, raw, line+"\r\n")
+	tm := w.interact("hello").see("That is all.", idle)
+	// It goes to the scrollback only once the terminal has told its background.
+	raw := tm.until("the line in one piece", func() bool { return strings.Contains(tm.raw(), line+"\r\n") }).raw()
 	wantEqual(t, regexp.MustCompile(`\x1b\[(3\d|4\d|9\d|10\d)[;m]`).FindString(raw), "")
 }

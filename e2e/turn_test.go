@@ -64,7 +64,7 @@ func TestApprovalAnswers(t *testing.T) {
 		call("Write", `{"file_path":"a.txt","content":"new line\n"}`), bash("touch b"), bash("touch c"), bash("touch c"),
 		bash("mkdir d"), say("Finished."))
 	tm := w.interact("go").see("Create a.txt?", "new line")
-	wantContains(t, tm.raw(), "\a")
+	tm.until("the bell", func() bool { return strings.Contains(tm.raw(), "\a") })
 	tm.send(enter).see("Run this command?", "touch b").send("4", enter, "use c", enter)
 	tm.see("touch c", "saves Bash(touch:*)").send("2", enter).see("saves Bash(mkdir").send(esc).see(idle)
 	tm.send("/permissions", enter).see("Bash(touch:*)", "saved in")

@@ -27,7 +27,7 @@ func TestCommandsThatShowSomething(t *testing.T) {
 	tm := w.interact("--deny", "Bash(curl:*)", "hi").see("Hello.", idle)
 	for _, c := range [][]string{
 		{"/context", "System prompt"},
-		{"/cost", "turn"},
+		{"/cost", "Cache reads", "% of the input"},
 		{"/prompt", "Always rhyme."},
 		{"/permissions", "Bash(curl:*)"},
 		{"/skills", "Ships the thing"},

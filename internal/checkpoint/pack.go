@@ -10,7 +10,7 @@ import (
 	"sort"
 	"sync"
 
-	"golang.org/x/sys/unix"
+	"github.com/gofrs/flock"
 )
 
 // A pack holds a project's first snapshot in one file, which is several times
@@ -18,6 +18,7 @@ import (
 // sorted table of slots, the table's offset, and packEnd.
 type pack struct {
 	file *os.File
+	lock *flock.Flock
 
 	mu    sync.Mutex
 	size  int64
@@ -34,16 +35,17 @@ func (s *slot) sum() []byte { return s[:32] }
 // startPack returns nil if there is a pack at path, or another session is
 // writing one. One that was never sealed is started again.
 func startPack(path string) *pack {
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	lock := flock.New(path)
+	if locked, _ := lock.TryLock(); !locked {
 		return nil
 	}
-	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+	if f, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
 		if _, _, sealed := findTable(f); !sealed && f.Truncate(0) == nil {
-			return &pack{file: f}
+			return &pack{file: f, lock: lock}
 		}
+		f.Close()
 	}
-	f.Close()
+	lock.Close()
 	return nil
 }
 
@@ -71,13 +73,14 @@ func (p *pack) seal() error {
 	}
 	tail = append(binary.BigEndian.AppendUint64(tail, uint64(p.size)), packEnd...)
 	_, err := p.file.WriteAt(tail, p.size)
-	return errors.Join(err, p.file.Truncate(p.size+int64(len(tail))), p.file.Close())
+	return errors.Join(err, p.file.Truncate(p.size+int64(len(tail))), p.file.Close(), p.lock.Close())
 }
 
 // abandon gives back the space of a snapshot that was not finished.
 func (p *pack) abandon() {
 	_ = p.file.Truncate(0) // or else the next pack does
 	p.file.Close()
+	p.lock.Close()
 }
 
 func findTable(f *os.File) (start, slots int64, sealed bool) {

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/gofrs/flock"
 
 	"hx/internal/base/save"
 )
@@ -22,7 +22,7 @@ type store struct {
 	// also holds directories that are only read: the Python program's.
 	also []string
 	// lock is held shared for as long as the session is open.
-	lock *os.File
+	lock *flock.Flock
 	// pack takes all contents while the project's first snapshot is taken.
 	pack *pack
 }
@@ -31,17 +31,19 @@ func (s *store) packPath() string { return filepath.Join(s.dir, "pack") }
 
 func (s *store) objects() string { return filepath.Join(s.dir, "objects") }
 
-func (s *store) open() (err error) {
+func (s *store) open() error {
 	if s.lock != nil {
 		return nil
 	}
 	if err := os.MkdirAll(s.objects(), 0o700); err != nil {
 		return err
 	}
-	if s.lock, err = os.OpenFile(filepath.Join(s.dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	lock := flock.New(filepath.Join(s.dir, "lock"))
+	if err := lock.RLock(); err != nil {
 		return err
 	}
-	return unix.Flock(int(s.lock.Fd()), unix.LOCK_SH)
+	s.lock = lock
+	return nil
 }
 
 func (s *store) close() {
@@ -92,11 +94,13 @@ func (s *store) evictionDue() bool {
 // evict removes the oldest objects not in keep, until at most limit bytes of
 // them are left. It spares the pack, and does nothing while another session has
 // the store open.
-func (s *store) evict(keep map[string]bool, limit int64) error {
-	fd := int(s.lock.Fd())
-	defer unix.Flock(fd, unix.LOCK_SH) //nolint:errcheck // it was held a moment ago
-	if unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) != nil {
-		return nil
+func (s *store) evict(keep map[string]bool, limit int64) (err error) {
+	defer func() { err = errors.Join(err, s.lock.Unlock(), s.lock.RLock()) }()
+	if err := s.lock.Unlock(); err != nil {
+		return err
+	}
+	if alone, err := s.lock.TryLock(); !alone {
+		return err
 	}
 	entries, err := os.ReadDir(s.objects())
 	if err != nil {
@@ -116,5 +120,5 @@ func (s *store) evict(keep map[string]bool, limit int64) error {
 			err = errors.Join(err, os.Remove(filepath.Join(s.objects(), info.Name())))
 		}
 	}
-	return errors.Join(err, os.Chtimes(s.lock.Name(), time.Time{}, time.Now()))
+	return errors.Join(err, os.Chtimes(s.lock.Path(), time.Time{}, time.Now()))
 }

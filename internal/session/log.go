@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"golang.org/x/sys/unix"
+	"github.com/gofrs/flock"
 )
 
 const (
@@ -26,6 +26,7 @@ var ErrLocked = errors.New("is open in another hx: close it there, or go on in a
 // A log appends records to a transcript, whose lock it holds.
 type log struct {
 	file *os.File
+	lock *flock.Flock
 	// torn means that the file may end in the middle of a line.
 	torn bool
 }
@@ -39,18 +40,17 @@ func openLog(dir string) (*log, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(filepath.Join(dir, logName), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	lock := flock.New(filepath.Join(dir, logName))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", lock.Path(), err)
+	} else if !locked {
+		return nil, fmt.Errorf("session %s %w", filepath.Base(dir), ErrLocked)
+	}
+	f, err := os.OpenFile(lock.Path(), os.O_RDWR|os.O_APPEND, 0)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, lock.Close())
 	}
-	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		f.Close()
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			return nil, fmt.Errorf("session %s %w", filepath.Base(dir), ErrLocked)
-		}
-		return nil, fmt.Errorf("lock %s: %w", f.Name(), err)
-	}
-	l := &log{file: f}
+	l := &log{file: f, lock: lock}
 	if size, _ := f.Seek(0, io.SeekEnd); size > 0 {
 		var last [1]byte
 		_, err := f.ReadAt(last[:], size-1)
@@ -83,11 +83,7 @@ func (l *log) append(records ...record) error {
 	return err
 }
 
-func (l *log) close() error {
-	// A child between fork and exec shares the descriptor, so closing it alone
-	// might leave the lock held for a moment.
-	return errors.Join(unix.Flock(int(l.file.Fd()), unix.LOCK_UN), l.file.Close())
-}
+func (l *log) close() error { return errors.Join(l.file.Close(), l.lock.Close()) }
 
 // readLog folds the records in r. It skips lines that it cannot read, such as
 // the half of one that a crash left.

@@ -260,10 +260,12 @@ func BenchmarkJudge(b *testing.B) {
 			}
 		})
 	}
-	b.Run("Hidden", func(b *testing.B) {
-		hidden, path := p.Hidden(tool.ModeDefault), f.Dir+"/src/internal/pkg/File.go"
-		for b.Loop() {
-			hidden(path)
-		}
-	})
+	for name, p := range map[string]*Policy{"Hidden": f.policy(`{}`), "Hidden with a rule": p} {
+		b.Run(name, func(b *testing.B) {
+			hidden, path := p.Hidden(tool.ModeDefault), f.Dir+"/src/internal/pkg/file.go"
+			for b.Loop() {
+				hidden(path)
+			}
+		})
+	}
 }

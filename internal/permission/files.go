@@ -16,12 +16,14 @@ import (
 // named and as its links lead.
 type places struct {
 	closed, open, scratch []string
-	// folded is closed in lower case.
-	folded []string
+	// folded is closed in lower case, and near is the part of it that a path in
+	// the project can meet. That is usually none, which keeps a search quick.
+	folded, near []string
+	project      string
 }
 
 func findPlaces(paths config.Paths, opts Options) *places {
-	p := &places{}
+	p := &places{project: paths.Dir}
 	home := fspath.Resolve(paths.User)
 	for _, path := range paths.Closed() {
 		if rest, ok := strings.CutPrefix(path, paths.User+"/"); ok && home != paths.User {
@@ -29,8 +31,12 @@ func findPlaces(paths config.Paths, opts Options) *places {
 		}
 		p.closed = append(p.closed, spellings(home, path)...)
 	}
+	project := strings.ToLower(paths.Dir)
 	for _, path := range p.closed {
-		p.folded = append(p.folded, strings.ToLower(path))
+		path = strings.ToLower(path)
+		if p.folded = append(p.folded, path); fspath.Within(path, project) || fspath.Within(project, path) {
+			p.near = append(p.near, path)
+		}
 	}
 	for _, dir := range opts.Scratch {
 		p.scratch = append(p.scratch, spellings("", dir)...)
@@ -83,14 +89,18 @@ func (p *places) isClosed(path string) bool {
 	if strings.HasPrefix(path, "/proc/") && slices.Contains([]string{"environ", "mem"}, filepath.Base(path)) {
 		return true // hx's own holds its keys
 	}
-	return within(p.folded, strings.ToLower(path)) && !within(p.open, path)
+	closed := p.folded
+	if fspath.Within(p.project, path) {
+		closed = p.near
+	}
+	return len(closed) > 0 && within(closed, strings.ToLower(path)) && !within(p.open, path)
 }
 
 // isEnvFile reports whether a file is .env or one of its kin, but not an example.
 func isEnvFile(path string) bool {
-	rest, ok := strings.CutPrefix(strings.ToLower(filepath.Base(path)), ".env")
-	if !ok || rest != "" && rest[0] != '.' ||
-		slices.Contains([]string{".example", ".sample", ".template", ".dist", ".defaults", ".schema"}, filepath.Ext(rest)) {
+	name := filepath.Base(path)
+	if name[0] != '.' || !strings.HasPrefix(strings.ToLower(name)+".", ".env.") ||
+		slices.Contains([]string{".example", ".sample", ".template", ".dist", ".defaults", ".schema"}, strings.ToLower(filepath.Ext(name))) {
 		return false
 	}
 	info, err := os.Stat(path)
@@ -103,7 +113,7 @@ func (p *Policy) secret(mode tool.Mode, names ...string) bool {
 		return false
 	}
 	// Only a rule that spells it out is meant for it.
-	return p.allow.find(func(r Rule) bool {
+	return p.granted.Load().allow.find(func(r Rule) bool {
 		return r.path != nil && strings.Contains(strings.ToLower(r.specifier), ".env") && slices.ContainsFunc(names, r.path.permits)
 	}) == nil
 }
@@ -112,8 +122,6 @@ func (p *Policy) secret(mode tool.Mode, names ...string) bool {
 // must pass over in a mode. The test does not follow links.
 func (p *Policy) Hidden(mode tool.Mode) func(path string) bool {
 	return func(path string) bool {
-		p.mu.RLock()
-		defer p.mu.RUnlock()
 		return p.places().isClosed(path) || p.DeniesRead(path) || p.ask.restrictsPath("Read", path) != nil || p.secret(mode, path)
 	}
 }

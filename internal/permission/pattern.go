@@ -57,7 +57,12 @@ func escapeGlob(path string) string {
 	return b.String()
 }
 
+// matchTree reports whether glob matches path or a directory above it.
 func matchTree(glob, path string) bool {
+	// A search asks about every file, and most lack even the glob's last plain text.
+	if plain := strings.TrimRight(glob, "/*"); !strings.Contains(path, plain[strings.LastIndexAny(plain, `/*?]}\`)+1:]) {
+		return false
+	}
 	return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(strings.TrimSuffix(glob, "/")+"/**", path)
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"hx/internal/base/text"
 	"hx/internal/config"
@@ -36,14 +37,19 @@ type Policy struct {
 	places    func() *places
 	deny, ask ruleList
 
-	mu                 sync.RWMutex
-	allow, unsandboxed ruleList
+	granted     atomic.Pointer[grants]
+	remembering sync.Mutex
 }
+
+// grants are the lists that "always" adds to. It replaces them whole, so that
+// judging takes no lock.
+type grants struct{ allow, unsandboxed ruleList }
 
 // New reads the rules. A deny or ask rule that is malformed is an error, since
 // going on would leave open what the user meant to close.
 func New(cfg *config.Config, opts Options) (*Policy, error) {
-	p := &Policy{cfg: cfg, opts: opts}
+	p, granted := &Policy{cfg: cfg, opts: opts}, &grants{}
+	p.granted.Store(granted)
 	p.places = sync.OnceValue(func() *places { return findPlaces(cfg.Paths, opts) })
 	for _, list := range []struct {
 		key     string
@@ -52,8 +58,8 @@ func New(cfg *config.Config, opts Options) (*Policy, error) {
 	}{
 		{"deny", cfg.Permissions.Deny, &p.deny},
 		{"ask", cfg.Permissions.Ask, &p.ask},
-		{"allow", cfg.Permissions.Allow, &p.allow},
-		{"unsandboxed", cfg.Permissions.Unsandboxed, &p.unsandboxed},
+		{"allow", cfg.Permissions.Allow, &granted.allow},
+		{"unsandboxed", cfg.Permissions.Unsandboxed, &granted.unsandboxed},
 	} {
 		restricts := list.key == "deny" || list.key == "ask"
 		for _, source := range list.sources {
@@ -137,6 +143,7 @@ type Verdict struct {
 // A trial gathers the verdict on one call. The gravest finding decides.
 type trial struct {
 	*Policy
+	*grants
 	Verdict
 	mode tool.Mode
 	// once is set when some finding is one that no rule would settle.
@@ -147,9 +154,7 @@ type trial struct {
 
 // Judge decides about a call of the named tool.
 func (p *Policy) Judge(mode tool.Mode, name string, fx tool.Effects) Verdict {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	t := &trial{Policy: p, mode: mode}
+	t := &trial{Policy: p, grants: p.granted.Load(), mode: mode}
 	t.ReadOnly = len(fx.Writes) == 0 && fx.Remote != tool.RemoteWrite
 	name = cmp.Or(fx.Tool, name)
 
@@ -232,30 +237,31 @@ func (t *trial) remote(name string, fx tool.Effects) {
 // Remember puts a verdict's rules in force, and saves them with the user's own
 // settings for this project. They hold for this run even if saving fails.
 func (p *Policy) Remember(v Verdict) error {
+	p.remembering.Lock()
+	defer p.remembering.Unlock()
+	granted := *p.granted.Load()
 	var errs []error
 	add := func(list *ruleList, key string, sources []string) {
 		for _, source := range sources {
 			rule, err := ParseRule(source, p.cfg.Paths)
 			if err == nil {
-				p.mu.Lock()
 				*list = append(*list, rule)
-				p.mu.Unlock()
 				err = config.Append(p.cfg.Paths.LocalSettings(), source, "permissions", key)
 			}
 			errs = append(errs, err)
 		}
 	}
-	add(&p.allow, "allow", v.Rules)
-	add(&p.unsandboxed, "unsandboxed", v.outside)
+	add(&granted.allow, "allow", v.Rules)
+	add(&granted.unsandboxed, "unsandboxed", v.outside)
+	p.granted.Store(&granted)
 	return cmp.Or(errs...)
 }
 
 // InForce returns the rules, with those remembered in this run, by the
 // name of their list: deny, ask, allow or unsandboxed.
 func (p *Policy) InForce() map[string][]Rule {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return map[string][]Rule{"deny": p.deny, "ask": p.ask, "allow": slices.Clone(p.allow), "unsandboxed": slices.Clone(p.unsandboxed)}
+	granted := p.granted.Load()
+	return map[string][]Rule{"deny": p.deny, "ask": p.ask, "allow": granted.allow, "unsandboxed": granted.unsandboxed}
 }
 
 // Offers reports whether the model should be told about a tool at all.

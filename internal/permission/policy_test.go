@@ -223,6 +223,17 @@ func TestHomeBehindALink(t *testing.T) {
 	}
 }
 
+func TestCredentialsStayClosedInsideTheProject(t *testing.T) {
+	for dir, name := range map[string]string{".": ".SSH/id_ed25519", ".config": "gh", ".aws": "credentials", ".aws/sso": "a"} {
+		f := newFixture(t)
+		f.Dir = filepath.Join(f.User, dir)
+		f.Root = f.Dir
+		if !f.policy(`{}`).Hidden(tool.ModeBypass)(filepath.Join(f.Dir, name)) {
+			t.Errorf("in %s, %s is open", dir, name)
+		}
+	}
+}
+
 func TestProjectInsideHxHome(t *testing.T) {
 	for dir, want := range map[string]string{"themes": "run", "projects": "deny", "sessions/1": "deny", ".": "deny"} {
 		f := newFixture(t)

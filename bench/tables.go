@@ -23,11 +23,11 @@ func inPrint(flags ...string) frontEnd { return printing(append(flags, agents[0]
 var tables = []table{
 	{"Front end", []column{
 		by("Print", frontEnds, inPrint()),
-		by("Print, no sandbox", frontEnds, inPrint("--no-sandbox")),
 		by("stream-json", frontEnds, inPrint("--output-format", "stream-json")),
 		by("ACP", frontEnds, throughACP),
 		by("Terminal", frontEnds, inTerminal),
 	}},
+	{"Sandbox", []column{{"Print", sandboxCost}}},
 	{"Repository", []column{by("50 files", repository, 50), by("20,000", repository, 20_000), by("200,000", repository, 200_000)}},
 	{"Large files", []column{
 		by("A tenth, print", largeFiles, load{1, inPrint()}), by("Print", largeFiles, load{10, inPrint()}),
@@ -59,6 +59,20 @@ func frontEnds(p *probe, through frontEnd) {
 		result := p.timed(through, steps...)
 		p.time("Launch to first request", result.launch)
 		p.time("Final answer to exit, or to its display", result.end)
+	}
+}
+
+// sandboxCost lets short runs take turns, since the machine's speed drifts by
+// more than the difference between them.
+func sandboxCost(p *probe) {
+	for range 20 {
+		var took [2]float64
+		for i, through := range []frontEnd{inPrint(), inPrint("--no-sandbox")} {
+			took[i] = median(every(p.turn(through, final, repeat(30, p.shellStep)...).steps, 1, 1))
+		}
+		p.record("Shell step, ms", took[0])
+		p.record("Without the sandbox, ms", took[1])
+		p.record("Difference, ms", took[0]-took[1])
 	}
 }
 

@@ -47,7 +47,7 @@ func openBubblewrap(s *Sandbox, readOnly bool) (_ cell, err error) {
 		}
 	}()
 
-	v := s.policy.view(readOnly, s.policy.protected())
+	v := s.policy.view(readOnly, s.policy.survey())
 	// Guards are left to the supervisor if it can mount: there may be thousands.
 	overlays, unguarded := b.overlays(v), view{rules: maps.Clone(v.rules), links: v.links}
 	maps.DeleteFunc(unguarded.rules, func(_ string, r rule) bool { return r.guard })

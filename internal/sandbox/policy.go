@@ -148,7 +148,7 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 	}
 	p.others = slices.Concat(cfg.Permissions.Writable, clonesIn(cfg.Paths))
 	p.original = map[string]bool{}
-	for _, path := range p.protected() {
+	for _, path := range p.survey().protected {
 		p.original[path.Name] = true
 	}
 	p.denied = newDenied(opts.DeniedReads, p.project)
@@ -222,13 +222,18 @@ func clonesIn(paths config.Paths) (dirs []string) {
 	return dirs
 }
 
-// protected returns the paths that run code later, as they are now.
-func (p *policy) protected() []protect.Path {
-	paths := append(protect.Paths(p.paths), p.nested.Paths(p.paths)...)
+// A survey is the paths that run code later, and where they lead, at one moment.
+type survey struct {
+	protected []protect.Path
+	tracer    tracer
+}
+
+func (p *policy) survey() survey {
+	paths := p.nested.Paths(p.paths)
 	for _, dir := range p.others {
 		paths = append(paths, protect.Paths(config.Paths{User: p.paths.User, Dir: dir, Root: dir})...)
 	}
-	return paths
+	return survey{paths, tracer{}}
 }
 
 // newWorktree reports whether path is the record of a worktree that commands may
@@ -243,8 +248,8 @@ func (p *policy) newWorktree(path protect.Path) bool {
 }
 
 // view applies the policy to the disk as it is now.
-func (p *policy) view(readOnly bool, protected []protect.Path) view {
-	t, v := tracer{}, view{rules: maps.Clone(p.fixed.rules), links: p.fixed.links}
+func (p *policy) view(readOnly bool, now survey) view {
+	t, v := now.tracer, view{rules: maps.Clone(p.fixed.rules), links: p.fixed.links}
 	if readOnly {
 		for _, dir := range p.project {
 			v.set(t.trace(dir), readable, false)
@@ -253,24 +258,24 @@ func (p *policy) view(readOnly bool, protected []protect.Path) view {
 	// A directory that could be renamed would take its protections along, and
 	// leave its name free. A mount point cannot be renamed.
 	var pinned []string
-	conceal := func(name string, guard bool) {
-		if at := t.trace(name); at.info != nil && (at.info.IsDir() || at.info.Mode().IsRegular()) && !v.hides(at.path) {
+	conceal := func(at place, guard bool) {
+		if at.info != nil && (at.info.IsDir() || at.info.Mode().IsRegular()) && !v.hides(at.path) {
 			v.set(at, closed, guard && v.at(at.path) == writable)
 		}
 	}
 	for _, name := range p.credentials {
-		conceal(name, false)
 		if at := t.trace(name); at.info != nil {
+			conceal(at, false)
 			pinned = append(pinned, filepath.Dir(at.path))
 		}
 	}
 	for _, match := range p.denied.matches() {
 		if p.denies == nil || p.denies(match.path) {
-			conceal(match.path, true)
+			conceal(t.trace(match.path), true)
 			pinned = append(pinned, t.trace(match.anchor).path)
 		}
 	}
-	for _, path := range protected {
+	for _, path := range now.protected {
 		switch at := t.trace(path.Name); {
 		case v.at(at.path) != writable, p.newWorktree(path):
 		case at.info == nil:

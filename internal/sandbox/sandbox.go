@@ -19,7 +19,6 @@ import (
 
 	"hx/internal/config"
 	"hx/internal/event"
-	"hx/internal/permission/protect"
 	"hx/internal/sandbox/egress"
 )
 
@@ -218,7 +217,7 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 	c.Env = slices.Concat(c.Env, []string{"PWD=" + c.Dir, "TMPDIR=" + s.opts.TempDir})
 
 	confined := s.Status().Enforcing
-	var protected []protect.Path
+	var protected survey
 	if confined {
 		s.starting.Add(1)
 		defer s.starting.Add(-1)
@@ -243,12 +242,12 @@ func (s *Sandbox) Start(ctx context.Context, c Command) (*Process, error) {
 		}
 		s.cells[c.ReadOnly].close()
 		delete(s.cells, c.ReadOnly)
-		p, err = s.confine(path, c, protected)
+		p, err = s.confine(path, c, s.policy.survey())
 	}
 	return p, err
 }
 
-func (s *Sandbox) confine(path string, c Command, protected []protect.Path) (*Process, error) {
+func (s *Sandbox) confine(path string, c Command, protected survey) (*Process, error) {
 	if s.cells[c.ReadOnly] == nil {
 		opened, err := s.backend.open(s, c.ReadOnly)
 		if err != nil {

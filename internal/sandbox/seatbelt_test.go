@@ -42,7 +42,7 @@ func TestSeatbeltProfile(t *testing.T) {
 	cfg := &config.Config{Paths: config.Paths{User: home, Home: home + "/.hx", Dir: dir, Root: dir}}
 	p := newPolicy(cfg, Options{TempDir: root + "/tmp", Open: []string{home + "/.hx/skills"}})
 	profile := func(readOnly, network bool) string {
-		return seatbeltProfile(p.view(readOnly, p.protected()), network, p.credentials, []string{"/**/.env"})
+		return seatbeltProfile(p.view(readOnly, p.survey()), network, p.credentials, []string{"/**/.env"})
 	}
 	for path, want := range map[string]string{
 		"/usr/bin/git": "r-", home + "/.zshrc": "r-", root + "/tmp/new": "rw", p.cacheDir() + "/new": "rw",

@@ -29,8 +29,8 @@ type snapshot struct {
 	states map[string]state
 }
 
-func (w *watch) snapshot(protected []protect.Path) snapshot {
-	s, t := snapshot{states: map[string]state{}}, tracer{}
+func (w *watch) snapshot(now survey) snapshot {
+	s := snapshot{states: map[string]state{}}
 	var add func(path string, info fs.FileInfo, deep bool)
 	add = func(path string, info fs.FileInfo, deep bool) {
 		if _, seen := s.states[path]; seen {
@@ -51,8 +51,8 @@ func (w *watch) snapshot(protected []protect.Path) snapshot {
 			}
 		}
 	}
-	for _, p := range protected {
-		at := t.trace(p.Name)
+	for _, p := range now.protected {
+		at := now.tracer.trace(p.Name)
 		for _, link := range at.links {
 			info, _ := os.Lstat(link) // nil if it has just gone
 			add(link, info, w.deep)

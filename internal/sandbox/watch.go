@@ -16,7 +16,6 @@ import (
 	"hx/internal/base/fspath"
 	"hx/internal/code/diff"
 	"hx/internal/event"
-	"hx/internal/permission/protect"
 )
 
 // asideDir is where a command's changes to protected paths wait for consent.
@@ -40,13 +39,13 @@ type watch struct {
 }
 
 // before returns the protected paths for a command that is about to start.
-func (w *watch) before(ctx context.Context, exposes bool) []protect.Path {
+func (w *watch) before(ctx context.Context, exposes bool) survey {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.exposed {
 		return w.check(ctx)
 	}
-	protected := w.policy.protected()
+	protected := w.policy.survey()
 	if w.exposed = exposes; exposes {
 		w.base = w.snapshot(protected)
 	}
@@ -69,7 +68,7 @@ func (w *watch) accept() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.exposed {
-		w.base = w.snapshot(w.policy.protected())
+		w.base = w.snapshot(w.policy.survey())
 	}
 	return w.takeNotes()
 }
@@ -81,7 +80,7 @@ func (w *watch) approved(paths []string) {
 	if !w.exposed {
 		return
 	}
-	for path, now := range w.snapshot(w.policy.protected()).states {
+	for path, now := range w.snapshot(w.policy.survey()).states {
 		if slices.ContainsFunc(paths, func(p string) bool { return fspath.Within(path, fspath.Resolve(p)) }) {
 			w.base.states[path] = now
 		}
@@ -110,12 +109,12 @@ type change struct {
 }
 
 // check returns the protected paths as it leaves them.
-func (w *watch) check(ctx context.Context) []protect.Path {
+func (w *watch) check(ctx context.Context) survey {
 	var changes []change
 	// One change can make innocent files look protected, as core.hooksPath does.
 	// So they are taken back one at a time, each time from a fresh list.
 	for handled := map[string]bool{}; ; {
-		protected := w.policy.protected()
+		protected := w.policy.survey()
 		now := w.snapshot(protected)
 		c, found := w.firstChange(now, handled)
 		if !found && changes == nil {
@@ -133,7 +132,7 @@ func (w *watch) check(ctx context.Context) []protect.Path {
 		changes = append(changes, c)
 	}
 	kept := w.settle(ctx, changes)
-	protected := w.policy.protected()
+	protected := w.policy.survey()
 	if kept { // otherwise a job that planted it again meanwhile would get away
 		w.base = w.snapshot(protected)
 	}

@@ -22,10 +22,10 @@ type indexLinks struct {
 	names   []string
 }
 
-// Paths returns the protected paths of those repositories as they are now.
+// Paths returns what [Paths] does, and the protected paths of those repositories.
 func (n *Nested) Paths(p config.Paths) []Path {
-	l := &list{home: p.User}
 	top := Repository(p.Root)
+	l := listFor(p, top)
 	seen := map[string]bool{}
 	var visit func(tree string, repo Repo)
 	visit = func(tree string, repo Repo) {
@@ -33,7 +33,7 @@ func (n *Nested) Paths(p config.Paths) []Path {
 			return
 		}
 		seen[repo.GitDir] = true
-		// [Paths] has the project's own repository and its submodules'.
+		// The list has the project's own repository and its submodules'.
 		if !fspath.Within(filepath.Join(top.GitDir, "modules"), repo.GitDir) && repo != top {
 			l.repository(repo, tree)
 		}

@@ -25,7 +25,9 @@ type Path struct {
 }
 
 // Paths returns the project's protected paths as they are now.
-func Paths(p config.Paths) []Path {
+func Paths(p config.Paths) []Path { return listFor(p, Repository(p.Root)).paths }
+
+func listFor(p config.Paths, repo Repo) *list {
 	l := &list{home: p.User}
 	for _, level := range p.Levels() {
 		l.add(level.Dir, ".hx", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
@@ -36,10 +38,10 @@ func Paths(p config.Paths) []Path {
 		l.add("", l.global.files...)
 		l.add(p.User, ".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc", ".config/fish/config.fish")
 	}
-	if repo := Repository(p.Root); repo.GitDir != "" {
+	if repo.GitDir != "" {
 		l.repository(repo, p.Root)
 	}
-	return l.paths
+	return l
 }
 
 type list struct {

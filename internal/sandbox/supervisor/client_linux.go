@@ -103,6 +103,9 @@ func (c *Client) call(req request, streams ...*os.File) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if req.Spawn != nil {
+		message = append(message, req.Spawn.words...)
+	}
 	conn, theirs, err := socketPair(unix.SOCK_STREAM)
 	if err != nil {
 		return nil, err
@@ -206,9 +209,13 @@ type Process struct {
 
 // Spawn starts a command.
 func (c *Client) Spawn(cmd Command) (*Process, error) {
+	list := slices.Concat([]string{cmd.Path, cmd.Dir}, cmd.Args, cmd.Env)
+	words := strings.Join(list, "\x00")
+	if strings.Count(words, "\x00") != len(list)-1 {
+		return nil, errors.New("an argument or variable holds a NUL byte")
+	}
 	conn, err := c.call(request{Spawn: &spawn{
-		Path: []byte(cmd.Path), Dir: []byte(cmd.Dir), Mounts: cmd.Mounts, Grants: cmd.Grants,
-		Args: []byte(strings.Join(cmd.Args, "\x00")), Env: []byte(strings.Join(cmd.Env, "\x00")),
+		Mounts: cmd.Mounts, Grants: cmd.Grants, Size: len(words), Args: len(cmd.Args), words: words,
 	}}, cmd.Streams[:]...)
 	if err != nil {
 		return nil, err

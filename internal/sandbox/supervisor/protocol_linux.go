@@ -11,7 +11,7 @@ import (
 
 // Each call has a connection of its own, which hx passes over the control
 // socket along with any streams. On it go one request and its replies, as JSON.
-// Paths and arguments travel as bytes, since they need not be UTF-8.
+// Paths travel as bytes, since they need not be UTF-8.
 
 // Setup is what holds for the supervisor's whole life.
 type Setup struct {
@@ -60,10 +60,13 @@ type request struct {
 }
 
 type spawn struct {
-	Path, Dir []byte
-	Args, Env []byte // separated by NUL
-	Mounts    []Mount
-	Grants    []Grant
+	Mounts []Mount
+	Grants []Grant
+	// The words follow the request as Size plain bytes, with NUL between them,
+	// since decoding kilobytes of JSON would slow each command. They are the
+	// program, the directory, Args arguments and then the environment.
+	Size, Args int
+	words      string
 }
 
 type reply struct {

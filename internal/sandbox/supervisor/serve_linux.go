@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"runtime"
@@ -95,7 +96,14 @@ func (s *server) next() (c call, err error) {
 		return c, err
 	}
 	c.conn, c.streams = os.NewFile(uintptr(fds[0]), "call"), fds[1:]
-	return c, json.NewDecoder(c.conn).Decode(&c.request)
+	in := json.NewDecoder(c.conn)
+	if err := in.Decode(&c.request); err != nil || c.Spawn == nil {
+		return c, err
+	}
+	words := make([]byte, c.Spawn.Size)
+	_, err = io.ReadFull(io.MultiReader(in.Buffered(), c.conn), words)
+	c.Spawn.words = string(words)
+	return c, err
 }
 
 // run restricts a thread and takes calls on it, starting with c. That thread
@@ -216,10 +224,11 @@ func (s *server) spawn(c call) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	path, dir := string(c.Spawn.Path), string(c.Spawn.Dir)
-	pid, err := syscall.ForkExec(path, strings.Split(string(c.Spawn.Args), "\x00"), &syscall.ProcAttr{
+	words := strings.Split(c.Spawn.words, "\x00")
+	path, dir, args, env := words[0], words[1], words[2:2+c.Spawn.Args], words[2+c.Spawn.Args:]
+	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{
 		Dir:   dir,
-		Env:   strings.Split(string(c.Spawn.Env), "\x00"),
+		Env:   env,
 		Files: []uintptr{uintptr(c.streams[0]), uintptr(c.streams[1]), uintptr(c.streams[2])},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})

@@ -70,7 +70,7 @@ func (s *store) look(path string, old entry, limit int64) (entry, error) {
 		if st.Size > limit && (e.Stat != old.Stat || old.Version.Hash == NotKept) {
 			return e, nil
 		}
-		content, err = os.ReadFile(path)
+		content, err = readFile(path, st.Size)
 	default:
 		return entry{}, nil // sockets and pipes cannot be put back
 	}
@@ -82,6 +82,19 @@ func (s *store) look(path string, old entry, limit int64) (entry, error) {
 		e.Version.Hash = sum
 	}
 	return e, err
+}
+
+// readFile neither follows a link nor waits on a pipe, should a command put one
+// in the place of the file that was of this size a moment ago.
+func readFile(path string, size int64) ([]byte, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	content := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err = content.ReadFrom(f)
+	return content.Bytes(), err
 }
 
 // loadIndex returns the index that an earlier session saved, which spares

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
@@ -21,6 +22,7 @@ type pack struct {
 	lock *flock.Flock
 
 	mu    sync.Mutex
+	out   *bufio.Writer
 	size  int64
 	table []slot
 }
@@ -41,7 +43,7 @@ func startPack(path string) *pack {
 	}
 	if f, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
 		if _, _, sealed := findTable(f); !sealed && f.Truncate(0) == nil {
-			return &pack{file: f, lock: lock}
+			return &pack{file: f, lock: lock, out: bufio.NewWriterSize(f, 256<<10)}
 		}
 		f.Close()
 	}
@@ -53,7 +55,7 @@ func startPack(path string) *pack {
 func (p *pack) add(sum string, content []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, err := p.file.WriteAt(content, p.size); err != nil {
+	if _, err := p.out.Write(content); err != nil {
 		return err
 	}
 	var s slot
@@ -67,13 +69,11 @@ func (p *pack) add(sum string, content []byte) error {
 // seal makes the contents readable.
 func (p *pack) seal() error {
 	slices.SortFunc(p.table, func(a, b slot) int { return bytes.Compare(a.sum(), b.sum()) })
-	tail := make([]byte, 0, (len(p.table)+1)*len(slot{}))
 	for _, s := range p.table {
-		tail = append(tail, s[:]...)
+		_, _ = p.out.Write(s[:]) // Flush reports the first failure
 	}
-	tail = append(binary.BigEndian.AppendUint64(tail, uint64(p.size)), packEnd...)
-	_, err := p.file.WriteAt(tail, p.size)
-	return errors.Join(err, p.file.Truncate(p.size+int64(len(tail))), p.file.Close(), p.lock.Close())
+	_, _ = p.out.Write(append(binary.BigEndian.AppendUint64(nil, uint64(p.size)), packEnd...))
+	return errors.Join(p.out.Flush(), p.file.Close(), p.lock.Close())
 }
 
 // abandon gives back the space of a snapshot that was not finished.

@@ -5,8 +5,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,7 +43,7 @@ var tables = []table{
 		by("10 MCP servers", extended, extensions{servers: 10}), by("5 hooks", extended, extensions{hooks: 5}),
 	}},
 	{"Subagents", []column{by("1", subagents, 1), by("8", subagents, 8)}},
-	{"Search in Go's source", []column{{"hx", grep}, {"ripgrep", ripgrep}}},
+	{"Search in Go's source", searches()},
 	{"Line anchors", []column{by("On", anchors, true), by("Off", anchors, false)}},
 }
 
@@ -264,53 +262,6 @@ func subagents(p *probe, n int) {
 		p.ok(fmt.Errorf("only %d of %d reported", reports, n))
 	}
 	p.record("Peak memory, MB", megabytes(result.peak))
-}
-
-const rareName = "ErrBadPattern"
-
-var searches = []struct {
-	name, pattern string
-	ignoreCase    bool
-}{
-	{"A literal", rareName, false},
-	{"Ignoring case", strings.ToLower(rareName), true},
-	{"Alternatives", rareName + "|ErrNoCookie|ErrShortWrite", false},
-	{"A literal inside", `var \w+BadPattern = `, false},
-	{"No literal", `[A-Z][a-z]{2}[A-Z][a-z]{2}[A-Z][a-z]{6}\s[=]\s[a-z]{6}[.]`, false},
-}
-
-// Each of the searches finds something in this file.
-const searched = "path/match.go"
-
-func goSource() string { return filepath.Join(os.Getenv("GOROOT"), "src") }
-
-func grep(p *probe) {
-	for range 5 {
-		var steps []step
-		for _, s := range searches {
-			steps = append(steps, use(s.name, "Grep", object{"pattern": s.pattern, "ignore_case": s.ignoreCase, "path": goSource()}, searched))
-		}
-		steps = append(steps, use("Symbols: references to the literal", "Symbols", object{"mode": "references", "symbol": rareName, "path": goSource()}, searched))
-		for _, s := range steps { // each alone, so that none passes on another's result
-			p.timed(inPrint(), s)
-		}
-	}
-}
-
-func ripgrep(p *probe) {
-	for range 5 {
-		for _, s := range searches {
-			flags := "-ns"
-			if s.ignoreCase {
-				flags = "-ni"
-			}
-			start := time.Now()
-			out, err := exec.Command("rg", flags, s.pattern, goSource()).Output()
-			took := time.Since(start)
-			p.ok(errors.Join(err, step{shows: searched}.verify(out)))
-			p.time(s.name, took)
-		}
-	}
 }
 
 func anchors(p *probe, on bool) {

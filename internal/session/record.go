@@ -19,13 +19,19 @@ type record interface {
 }
 
 func newRecord(kind string) record {
-	for _, r := range []record{
-		new(messageRecord), new(usageRecord), new(checkpointRecord),
-		new(compactionRecord), new(rewindRecord), new(environmentRecord),
-	} {
-		if r.kind() == kind {
-			return r
-		}
+	switch kind {
+	case "message":
+		return new(messageRecord)
+	case "usage":
+		return new(usageRecord)
+	case "checkpoint":
+		return new(checkpointRecord)
+	case "compaction":
+		return new(compactionRecord)
+	case "rewind":
+		return new(rewindRecord)
+	case "environment":
+		return new(environmentRecord)
 	}
 	return nil
 }

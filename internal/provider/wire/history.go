@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"hash/crc32"
+	"slices"
 
 	"hx/internal/base/text"
 	"hx/internal/llm"
@@ -48,11 +49,15 @@ func (h *History) Update(preamble []byte, messages []*llm.Message) uint32 {
 	}
 	clear(h.entries[kept:])
 	h.entries = h.entries[:kept]
+	var added [][]byte
 	for _, m := range messages[kept:] {
 		data := h.Encode(m, sum)
-		sum = crc32.Update(sum, crc32.IEEETable, data)
+		sum, end = crc32.Update(sum, crc32.IEEETable, data), end+len(",")+len(data)
+		added, h.entries = append(added, data), append(h.entries, entry{m, end, sum})
+	}
+	h.joined = slices.Grow(h.joined, end-len(h.joined)) // once, since a resume adds megabytes
+	for _, data := range added {
 		h.joined = append(append(h.joined, ','), data...)
-		h.entries = append(h.entries, entry{m, len(h.joined), sum})
 	}
 	return sum
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"hx/internal/base/httpx"
 	"hx/internal/llm"
 	"hx/internal/provider/fake"
 )
@@ -264,21 +266,51 @@ func TestChatGPTReportsItsUsageWindows(t *testing.T) {
 // FuzzStream checks that whatever a server sends, a reply that is accepted can
 // be stored and sent back.
 func FuzzStream(f *testing.F) {
-	f.Add(events(delta(`"content":"<think>a","reasoning_details":[null,{"type":"reasoning.text"}]`), callDelta("0", "", "", "{"), stop).Raw)
-	f.Add(events(`{"type":"content_block_start","content_block":{"type":"tool_use","input":{"a":1}}}`, `{"type":"message_delta","usage":null}`, `{"type":"message_stop"}`).Raw)
-	f.Add(events(`{"type":"response.function_call_arguments.delta","delta":"["}`, `{"type":"response.output_item.done","item":{"type":"reasoning","content":[{}]}}`, `{"type":"response.completed"}`).Raw)
-	f.Fuzz(func(t *testing.T, stream string) {
-		for _, name := range []string{"own-chat", "own-anthropic", "own-responses"} {
-			tr := routeNamed(name).start(t, func(*fake.Request) fake.Reply { return fake.Reply{Raw: stream + "\n"} })
-			if reply := tr.once(); reply != nil {
-				tr.answer(reply)
-				tr.once()
-				for _, call := range calls(reply) {
-					if args, err := object(call.Args); err != nil || string(args) != string(call.Args) || call.ID == "" || call.Name == "" {
-						t.Errorf("%s: %+v cannot be stored", name, call)
-					}
-				}
+	// Nothing is started for an input: the routers are shared, and no socket is used.
+	client, server := httpx.Client(), &canned{}
+	network := client.Transport
+	client.Transport = server
+	f.Cleanup(func() { client.Transport = network })
+	routes := []testRoute{routeNamed("own-chat"), routeNamed("own-anthropic"), routeNamed("own-responses"), routeNamed("openrouter")}
+	var routers []*Router
+	for i, route := range routes {
+		routers = append(routers, route.at(f, "http://127.0.0.1").router)
+		f.Add(uint8(i), events(delta(`"content":"<think>a","reasoning_details":[null,{"type":"reasoning.text"}]`), callDelta("0", "", "", "{"), stop).Raw)
+		f.Add(uint8(i), events(`{"type":"content_block_start","content_block":{"type":"tool_use","input":{"a":1}}}`, `{"type":"message_delta","usage":null}`, `{"type":"message_stop"}`).Raw)
+		f.Add(uint8(i), events(`{"type":"response.function_call_arguments.delta","delta":"["}`, `{"type":"response.output_item.done","item":{"type":"reasoning","content":[{}]}}`, `{"type":"response.completed"}`).Raw)
+	}
+
+	f.Fuzz(func(t *testing.T, route uint8, stream string) {
+		i := int(route) % len(routes)
+		server.stream = stream
+		tr := &trial{TB: t, router: routers[i], request: firstRequest()}
+		tr.open(routes[i].model)
+		reply := tr.once()
+		if reply == nil {
+			return
+		}
+		for _, call := range calls(reply) {
+			if args, err := object(call.Args); err != nil || string(args) != string(call.Args) || call.ID == "" || call.Name == "" {
+				t.Errorf("%+v cannot be stored", call)
 			}
 		}
+		tr.answer(reply)
+		if tr.once(); !json.Valid(server.asked) {
+			t.Errorf("the reply went back as %s", server.asked)
+		}
 	})
+}
+
+// canned answers every request for a reply with one stream.
+type canned struct {
+	stream string
+	asked  []byte
+}
+
+func (c *canned) RoundTrip(req *http.Request) (resp *http.Response, err error) {
+	if req.Body == nil {
+		return &http.Response{StatusCode: http.StatusNotFound, Body: http.NoBody}, nil
+	}
+	c.asked, err = io.ReadAll(req.Body)
+	return &http.Response{StatusCode: http.StatusOK, Close: true, Body: io.NopCloser(strings.NewReader(c.stream))}, err
 }

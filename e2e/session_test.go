@@ -75,6 +75,8 @@ func TestASessionOpenElsewhereMustBeForked(t *testing.T) {
 	wait := w.start(w.command("-p", "first"))
 	<-arrived
 	wantContains(t, w.run("-p", "aside", "-c").exits(1).stderr, "open in another hx", "--fork")
+	wantContains(t, w.run("rewind").ok().stdout, "first")
+	wantContains(t, w.run("rewind", "--to", "1", "--yes").exits(1).stderr, "open in another hx")
 	w.run("-p", "aside", "-c", "--fork").ok()
 	close(release)
 	wait().ok()

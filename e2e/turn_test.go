@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"hx/internal/llm"
 	"hx/internal/provider/fake"
 )
 
@@ -186,4 +187,13 @@ func TestClosingTheTerminalEndsHxAndItsJobs(t *testing.T) {
 	if _, err := io.ReadAll(alive); err != nil { // returns once the job's end is closed
 		t.Fatal(err)
 	}
+}
+
+func TestAnInterruptedReplyIsBilledAsCharged(t *testing.T) {
+	charged := llm.Usage{Input: 1000, Output: 4000, Cost: 7.25}
+	w := newChat(t, fake.Reply{Text: "Half a", Stall: make(chan struct{}), Receipt: "gen-1", Usage: charged})
+	tm := w.interact("go").see("Half a").send(esc).see("$7.25")
+	tm.send("/cost", enter).see("$7.25 for 1 request")
+	wantLacks(t, tm.text(), "estimates")
+	wantContains(t, w.run("sessions", "--json").ok().stdout, "7.25")
 }

@@ -41,8 +41,9 @@ func TestWebTools(t *testing.T) {
 	w.run("-p", "look it up", "--mode", "bypass", "--deny", "WebFetch(domain:bad.example)").ok()
 	wantContains(t, w.results(2), "They whistle.", "[1 credit]")
 	wantContains(t, w.results(3), "bad.example")
-	wantContains(t, w.results(4), "They hibernate.", "2 so far")
+	wantContains(t, w.results(4), "They hibernate.", "[1 credit]")
 	wantEqual(t, calls.Load(), 2)
+	w.interact("-c").send("/cost", enter).see("Tavily", "2 credits")
 }
 
 func TestPrivateCertificateAuthority(t *testing.T) {

@@ -25,6 +25,8 @@ type Models interface {
 	// Model always returns a usable description. An error is a warning about it.
 	Model(ctx context.Context, id string) (llm.Model, error)
 	Open(ctx context.Context, id string) (llm.Provider, error)
+	// Settle asks for the real figures behind an estimate that has a receipt.
+	Settle(ctx context.Context, estimate llm.Usage) (llm.Usage, error)
 }
 
 // A Kit is one conversation's tools, with the state that they keep.
@@ -88,12 +90,12 @@ type Agent struct {
 	task       tool.Tool
 	subagents  chan struct{} // one token for each that runs
 	background sync.WaitGroup
-	// alerts ends with the conversation, so that no Notification hook delays exit.
-	alerts     context.Context
-	stopAlerts context.CancelFunc
-	reconnect  atomic.Bool
-	warned     sync.Map // of texts
-	reserved   reservation
+	// life ends with the conversation, so that nothing in the background delays exit.
+	life      context.Context
+	end       context.CancelFunc
+	reconnect atomic.Bool
+	warned    sync.Map // of texts
+	reserved  reservation
 
 	// turn guards the fields below it, and is held for a whole turn.
 	turn     sync.Mutex
@@ -121,7 +123,7 @@ func New(sess *session.Session, kit Kit, frontend event.Frontend, opts Options) 
 		status: event.Status{Model: llm.Model{ID: opts.Model, Window: llm.DefaultWindow}, Effort: opts.Effort, Mode: opts.Mode},
 	}
 	a.root, a.task = a, a.taskTool()
-	a.alerts, a.stopAlerts = context.WithCancel(context.Background())
+	a.life, a.end = context.WithCancel(context.Background())
 	return a
 }
 
@@ -208,7 +210,7 @@ func (a *Agent) Close(reason string) error {
 		a.hook(context.Background(), hook.Input{Event: hook.SessionEnd, Source: reason})
 	}
 	a.kit.Close()
-	a.stopAlerts()
+	a.end()
 	a.background.Wait()
 	return a.session.Close()
 }

@@ -40,6 +40,9 @@ func (a *Agent) startSession(ctx context.Context) error {
 	if a.started = ctx.Err() == nil; !a.started {
 		return ctx.Err()
 	}
+	for _, r := range a.session.Requests() {
+		a.settle(r) // if an earlier run ended too soon for that
+	}
 	return a.tell(outcome.Context, nil)
 }
 
@@ -102,7 +105,7 @@ func (a *Agent) prolonged(ctx context.Context, t *turn, reply *llm.Reply) bool {
 func (a *Agent) Alert(kind, message string) {
 	if a.opts.Hooks.Has(hook.Notification) {
 		a.root.background.Go(func() {
-			a.hook(a.root.alerts, hook.Input{Event: hook.Notification, Source: kind, Message: message})
+			a.hook(a.root.life, hook.Input{Event: hook.Notification, Source: kind, Message: message})
 		})
 	}
 }

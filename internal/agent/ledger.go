@@ -156,19 +156,28 @@ func (a *Agent) bill(model llm.Model, r session.Request) error {
 	if u.Prompt()+u.Output == 0 && u.Cost == 0 {
 		return nil
 	}
-	r.Time, r.Model = time.Now(), model.ID
-	if p := model.Price; p != nil && p.CacheRead > 0 {
-		r.Saved = (float64(u.CacheRead)*(p.Input-p.CacheRead) - float64(u.CacheWrite)*max(p.CacheWrite-p.Input, 0)) * perMillion
-	}
+	r.Time, r.Model, r.Saved = time.Now(), model.ID, saved(model, u)
 	if u.Unpriced && a.opts.Config.Models.MaxCost > 0 {
 		a.notifyOnce(event.Warning, fmt.Sprintf("The price of %s is unknown, so hx cannot enforce the spending limit.", model.ID))
 	}
-	if err := a.session.Bill(r); err != nil || a.role == nil {
-		return err
+	if a.role != nil {
+		if err := a.session.Bill(r); err != nil {
+			return err
+		}
+		r.Purpose = session.ForSubagent
+		defer a.root.announce()
 	}
-	r.Purpose = session.ForSubagent
-	defer a.root.announce()
+	defer a.root.settle(r)
 	return a.root.session.Bill(r)
+}
+
+// saved returns what the cache took off the price of u, net of writes.
+func saved(model llm.Model, u llm.Usage) float64 {
+	p := model.Price
+	if p == nil || p.CacheRead <= 0 {
+		return 0
+	}
+	return (float64(u.CacheRead)*(p.Input-p.CacheRead) - float64(u.CacheWrite)*max(p.CacheWrite-p.Input, 0)) * perMillion
 }
 
 // explainMiss says why a prompt that the provider had seen was paid for again.

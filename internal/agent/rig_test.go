@@ -31,6 +31,7 @@ type rig struct {
 	model     llm.Model
 	script    scripted.Script
 	answer    func(event.Approval) event.Answer
+	settle    func(context.Context, llm.Usage) (llm.Usage, error)
 	// observe, if set, sees each event as it comes.
 	observe func(event.Event)
 
@@ -121,6 +122,10 @@ func (m models) Model(_ context.Context, id string) (llm.Model, error) {
 	model := m.model
 	model.ID = id
 	return model, nil
+}
+
+func (m models) Settle(ctx context.Context, estimate llm.Usage) (llm.Usage, error) {
+	return m.settle(ctx, estimate)
 }
 
 func (m models) Open(_ context.Context, id string) (llm.Provider, error) {

@@ -86,6 +86,7 @@ func (a *Agent) delegate(ctx context.Context, callID string, role *skill.Agent, 
 	total := child.session.Total()
 	result := tool.Result{Text: lastText(child.session), Detail: tool.Detail{
 		Summary: fmt.Sprintf("%s, %s tokens", text.Count(len(child.session.Requests()), "request"), text.Tokens(total.Prompt()+total.Output)),
+		Credits: child.session.Credits(),
 	}}
 	switch {
 	case errors.Is(err, errYield):

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"hx/internal/config"
 	"hx/internal/frontend/headless"
 	"hx/internal/llm"
+	"hx/internal/session"
 )
 
 // environment is what the flags say, shared by all commands.
@@ -99,6 +101,17 @@ func (e *environment) attachments() ([]llm.Image, error) {
 func (e *environment) paths() (config.Paths, error) {
 	paths, err := config.Locate(e.options.Dir)
 	return paths, app.Usage(err)
+}
+
+// sessionDir returns the directory of the session whose id starts with prefix,
+// or of the latest one here.
+func (e *environment) sessionDir(prefix string) (string, error) {
+	paths, err := e.paths()
+	if err != nil {
+		return "", err
+	}
+	meta, err := session.Find(paths.Sessions(), paths.Dir, prefix)
+	return filepath.Join(paths.Sessions(), meta.ID), app.Usage(err)
 }
 
 // config loads the settings, for a command that opens no conversation.

@@ -11,6 +11,7 @@ import (
 	"hx/internal/base/fspath"
 	"hx/internal/base/text"
 	"hx/internal/checkpoint"
+	"hx/internal/session"
 )
 
 type rewindFlags struct {
@@ -25,11 +26,11 @@ func newRewind(env *environment) *cobra.Command {
 		Short: "List a session's prompts, or go back to just before one",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a, err := env.open(cmd, func(o *app.Options) {
-				if o.Continue = true; len(args) > 0 {
-					o.Resume = args[0]
-				}
-			})
+			id := append(args, "")[0]
+			if !flags.undo && !cmd.Flags().Changed("to") {
+				return listPrompts(env, id)
+			}
+			a, err := env.open(cmd, func(o *app.Options) { o.Continue, o.Resume = true, id })
 			if err != nil {
 				return err
 			}
@@ -41,6 +42,23 @@ func newRewind(env *environment) *cobra.Command {
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "go ahead without asking")
 	cmd.MarkFlagsMutuallyExclusive("to", "undo")
 	return cmd
+}
+
+// listPrompts only reads, so the session may be open in another hx.
+func listPrompts(env *environment, id string) error {
+	dir, err := env.sessionDir(id)
+	if err != nil {
+		return err
+	}
+	s, err := session.Read(dir)
+	if err != nil {
+		return err
+	}
+	for i, p := range s.Prompts() {
+		fmt.Printf("%3d  %s  %s\n", i+1, p.Time.Format(listedTime), text.Brief(p.Text, 80))
+	}
+	fmt.Fprintln(os.Stderr, "Add --to N to go back to just before prompt N.")
+	return nil
 }
 
 func rewind(cmd *cobra.Command, a *app.App, flags rewindFlags) error {
@@ -55,12 +73,6 @@ func rewind(cmd *cobra.Command, a *app.App, flags rewindFlags) error {
 		}
 		fmt.Println("Back to just before the last rewind.")
 		apply = func() error { return a.Undo(plan.Steps) }
-	case !cmd.Flags().Changed("to"):
-		for i, p := range prompts {
-			fmt.Printf("%3d  %s  %s\n", i+1, p.Time.Format(listedTime), text.Brief(p.Text, 80))
-		}
-		fmt.Fprintln(os.Stderr, "Add --to N to go back to just before prompt N.")
-		return nil
 	case flags.to < 1 || flags.to > len(prompts):
 		return app.Usage(fmt.Errorf("there is no prompt %d: the session has %s", flags.to, text.Count(len(prompts), "prompt")))
 	default:

@@ -2,14 +2,11 @@ package cli
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"hx/internal/app"
 	"hx/internal/frontend/trace"
-	"hx/internal/session"
 )
 
 func newTrace(env *environment) *cobra.Command {
@@ -18,20 +15,16 @@ func newTrace(env *environment) *cobra.Command {
 		Short: "Write a session as one offline HTML page, and print its path",
 		Args:  cobra.MaximumNArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
-			paths, err := env.paths()
-			if err != nil {
-				return err
-			}
 			// No id holds a dot or a slash.
 			if len(args) == 1 && strings.ContainsAny(args[0], "./") {
 				args = []string{"", args[0]}
 			}
 			args = append(args, "", "")
-			meta, err := session.Find(paths.Sessions(), paths.Dir, args[0])
+			dir, err := env.sessionDir(args[0])
 			if err != nil {
-				return app.Usage(err)
+				return err
 			}
-			path, err := trace.Save(filepath.Join(paths.Sessions(), meta.ID), args[1])
+			path, err := trace.Save(dir, args[1])
 			if err != nil {
 				return err
 			}

@@ -15,6 +15,9 @@ type Usage struct {
 	Unpriced bool
 	// Estimated means that the server reported no counts.
 	Estimated bool
+	// Receipt, on one request's estimate, is the id under which OpenRouter will
+	// later give the real figures.
+	Receipt string
 }
 
 // Prompt returns the size of the prompt, cached or not.

@@ -177,7 +177,7 @@ func (c *conversation) count(reply *llm.Reply, estimate int, model entry, err er
 	if _, failed := errors.AsType[*llm.Error](err); failed && c.history.written == 0 || u.Cost > 0 {
 		return llm.Usage{Cost: u.Cost} // a failure without output is not billed
 	}
-	u = llm.Usage{Input: c.corrected(estimate), Output: max(u.Output, c.history.written), Estimated: true, Unpriced: true}
+	u = llm.Usage{Input: c.corrected(estimate), Output: max(u.Output, c.history.written), Estimated: true, Unpriced: true, Receipt: u.Receipt}
 	if model.Price != nil && model.Price.CacheRead > 0 {
 		u.CacheRead = min(c.counted, u.Input)
 		u.Input -= u.CacheRead

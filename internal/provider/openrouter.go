@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"math"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,12 +15,17 @@ import (
 	"hx/internal/auth"
 	"hx/internal/llm"
 	"hx/internal/provider/chat"
+	"hx/internal/provider/wire"
 )
 
-func (r *Router) openRouter() *route {
-	endpoint, route := r.keyed(auth.OpenRouter, "HX_OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1", func(key string) http.Header {
+func (r *Router) openRouterEndpoint() (*wire.Endpoint, *route) {
+	return r.keyed(auth.OpenRouter, "HX_OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1", func(key string) http.Header {
 		return http.Header{"Authorization": {"Bearer " + key}, "X-Openrouter-Title": {"hx"}, "X-Openrouter-Categories": {"cli-agent"}}
 	})
+}
+
+func (r *Router) openRouter() *route {
+	endpoint, route := r.openRouterEndpoint()
 	route.prefix, route.idle, route.complete = "", idleChatty, true
 	route.open = func(e entry) llm.Provider {
 		// Other vendors cache by themselves, and a marker may only add a fee.
@@ -37,6 +44,39 @@ func (r *Router) openRouter() *route {
 		return entries, err
 	}
 	return route
+}
+
+// Settle returns what OpenRouter charged for the request that has this estimate.
+// It fails until the service has worked that out.
+func (r *Router) Settle(ctx context.Context, estimate llm.Usage) (llm.Usage, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	var answer struct {
+		Data struct {
+			Cost       *float64 `json:"total_cost"`
+			Upstream   float64  `json:"upstream_inference_cost"`
+			BYOK       bool     `json:"is_byok"`
+			Prompt     *int     `json:"native_tokens_prompt"`
+			Cached     int      `json:"native_tokens_cached"`
+			Completion int      `json:"native_tokens_completion"`
+		}
+	}
+	endpoint, _ := r.openRouterEndpoint()
+	if err := endpoint.Call(ctx, "generation?id="+url.QueryEscape(estimate.Receipt), nil, &answer); err != nil {
+		return estimate, err
+	}
+	charged, u := answer.Data, estimate
+	if charged.Cost == nil {
+		return estimate, errors.New("OpenRouter has not priced the request yet")
+	}
+	if charged.Prompt != nil {
+		u = llm.Usage{Input: max(*charged.Prompt-charged.Cached, 0), CacheRead: charged.Cached, Output: charged.Completion}
+	}
+	u.Cost, u.Unpriced, u.Receipt = *charged.Cost, false, ""
+	if charged.BYOK { // the cost is then only OpenRouter's fee
+		u.Cost += charged.Upstream
+	}
+	return u, nil
 }
 
 type openRouterModel struct {

@@ -344,3 +344,22 @@ func FuzzCatalogue(f *testing.F) {
 		}
 	})
 }
+
+func TestSettle(t *testing.T) {
+	estimate := llm.Usage{Input: 9, Output: 2, Cost: 1, Estimated: true, Receipt: "gen-1&2"}
+	for data, want := range map[string]llm.Usage{
+		`{"total_cost":0.5,"upstream_inference_cost":0.5,"native_tokens_prompt":30,"native_tokens_cached":20,"native_tokens_completion":7}`: {Input: 10, CacheRead: 20, Output: 7, Cost: 0.5},
+		`{"total_cost":0.25,"upstream_inference_cost":5,"is_byok":true,"native_tokens_prompt":30}`:                                          {Input: 30, Cost: 5.25},
+		`{"total_cost":0,"native_tokens_prompt":null}`:                                                                                      {Input: 9, Output: 2, Estimated: true},
+		`{"total_cost":null}`: estimate,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			equal(t, req.URL.Path+" "+req.FormValue("id")+" "+req.Header.Get("Authorization"), "/generation gen-1&2 Bearer "+testKey)
+			fmt.Fprintf(w, `{"data":%s}`, data)
+		}))
+		got, err := routeNamed("openrouter").at(t, server.URL).router.Settle(t.Context(), estimate)
+		server.Close()
+		equal(t, got, want)
+		equal(t, err != nil, want == estimate)
+	}
+}

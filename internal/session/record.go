@@ -2,6 +2,7 @@ package session
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"hx/internal/llm"
@@ -24,6 +25,8 @@ func newRecord(kind string) record {
 		return new(messageRecord)
 	case "usage":
 		return new(usageRecord)
+	case "settlement":
+		return new(settlementRecord)
 	case "checkpoint":
 		return new(checkpointRecord)
 	case "compaction":
@@ -78,6 +81,9 @@ func (r *messageRecord) apply(s *state) {
 		e.copied = s.holds(e)
 		s.copying = e.copied
 	}
+	if e.Call != nil {
+		s.credits += e.Call.Detail.Credits
+	}
 	s.add(e)
 }
 
@@ -107,6 +113,7 @@ type usageRecord struct {
 	Cost       *float64 `json:"cost_usd"`
 	LatencyMS  float64  `json:"latency_ms"`
 	Estimated  bool     `json:"estimated,omitempty"`
+	Receipt    string   `json:"receipt,omitempty"`
 	Timestamp  Seconds  `json:"timestamp"`
 	Model      string   `json:"model"`
 	Purpose    Purpose  `json:"purpose"`
@@ -118,7 +125,7 @@ func newUsageRecord(r Request) *usageRecord {
 	u := r.Usage
 	rec := &usageRecord{
 		Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Reasoning: u.Reasoning,
-		LatencyMS: float64(r.Latency.Microseconds()) / 1000, Estimated: u.Estimated, Timestamp: seconds(r.Time),
+		LatencyMS: float64(r.Latency.Microseconds()) / 1000, Estimated: u.Estimated, Receipt: u.Receipt, Timestamp: seconds(r.Time),
 		Model: r.Model, Purpose: r.Purpose, Saved: r.Saved, Miss: r.Miss,
 	}
 	if !u.Unpriced {
@@ -129,13 +136,13 @@ func newUsageRecord(r Request) *usageRecord {
 
 func (*usageRecord) kind() string { return "usage" }
 
-func (r *usageRecord) apply(s *state) {
+func (r *usageRecord) request() Request {
 	req := Request{
 		Time: r.Timestamp.Time(), Model: r.Model, Purpose: r.Purpose, Saved: r.Saved, Miss: r.Miss,
 		Latency: time.Duration(r.LatencyMS * float64(time.Millisecond)),
 		Usage: llm.Usage{
 			Input: r.Input, Output: r.Output, CacheRead: r.CacheRead, CacheWrite: r.CacheWrite,
-			Reasoning: r.Reasoning, Unpriced: r.Cost == nil, Estimated: r.Estimated,
+			Reasoning: r.Reasoning, Unpriced: r.Cost == nil, Estimated: r.Estimated, Receipt: r.Receipt,
 		},
 	}
 	if r.Cost != nil {
@@ -144,10 +151,35 @@ func (r *usageRecord) apply(s *state) {
 	if req.Purpose == "" {
 		req.Purpose = ForTurn
 	}
+	return req
+}
+
+func (r *usageRecord) apply(s *state) {
+	req := r.request()
 	s.requests = append(s.requests, req)
 	s.total.Add(req.Usage)
 	if req.Purpose == ForTurn && !r.Estimated {
 		s.last, s.broken = req, ""
+	}
+}
+
+// A settlementRecord takes the place of the request that has the receipt Of.
+type settlementRecord struct {
+	Of    string      `json:"of"`
+	Usage usageRecord `json:"usage"`
+}
+
+func (*settlementRecord) kind() string { return "settlement" }
+
+func (r *settlementRecord) apply(s *state) {
+	i := s.unsettled(r.Of)
+	if i < 0 {
+		return
+	}
+	s.requests, s.total = slices.Clone(s.requests), llm.Usage{} // callers may hold the old
+	s.requests[i] = r.Usage.request()
+	for _, req := range s.requests {
+		s.total.Add(req.Usage)
 	}
 }
 

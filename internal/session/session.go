@@ -202,6 +202,22 @@ func (s *Session) Bill(r Request) error {
 	return s.write(newUsageRecord(r))
 }
 
+// Settle replaces the estimate that has this receipt with the real figures.
+func (s *Session) Settle(receipt string, u llm.Usage, saved float64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := s.unsettled(receipt)
+	if i < 0 {
+		return nil
+	}
+	r := s.requests[i]
+	r.Usage, r.Saved = u, saved
+	if err := s.write(&settlementRecord{Of: receipt, Usage: *newUsageRecord(r)}); err != nil {
+		return err
+	}
+	return s.saveMeta()
+}
+
 func (s *Session) write(records ...record) (err error) {
 	if len(records) == 0 {
 		return nil

@@ -18,6 +18,7 @@ type state struct {
 
 	requests []Request
 	total    llm.Usage
+	credits  int
 	last     Request // of the conversation itself, and counted by the server
 	broken   string  // why the next request will not extend the last
 
@@ -33,6 +34,11 @@ func (s *state) holds(e *Entry) bool {
 	return slices.ContainsFunc(s.entries, func(old *Entry) bool {
 		return old.Time.Equal(e.Time) && reflect.DeepEqual(old.Message, e.Message)
 	})
+}
+
+// unsettled returns the index of the request that has this receipt, or -1.
+func (s *state) unsettled(receipt string) int {
+	return slices.IndexFunc(s.requests, func(r Request) bool { return receipt != "" && r.Usage.Receipt == receipt })
 }
 
 func (s *state) prompts() []Prompt {
@@ -88,6 +94,9 @@ func (s *Session) Requests() []Request {
 
 // Total returns the sum of [Session.Requests].
 func (s *Session) Total() llm.Usage { return view(s, func() llm.Usage { return s.total }) }
+
+// Credits returns the Tavily credits that the session has used.
+func (s *Session) Credits() int { return view(s, func() int { return s.credits }) }
 
 // Seen returns the digest that a file had when the model last saw it.
 func (s *Session) Seen(path string) (digest string, ok bool) {

@@ -125,6 +125,8 @@ type Detail struct {
 	Diff    *diff.File `json:"diff,omitempty"`
 	// Todos is the new list, when the call replaced it.
 	Todos []Todo `json:"todos,omitzero"`
+	// Credits is what the call cost at Tavily.
+	Credits int `json:"credits,omitempty"`
 }
 
 // A Stamp identifies a file's content at one moment.

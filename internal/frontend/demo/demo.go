@@ -68,6 +68,9 @@ func (m Models) Open(context.Context, string) (llm.Provider, error) {
 	return &scripted.Provider{Script: play, Model: modelID, Pace: m.Pace}, nil
 }
 
+// Settle has nothing to correct, since the script costs nothing.
+func (Models) Settle(_ context.Context, estimate llm.Usage) (llm.Usage, error) { return estimate, nil }
+
 // A Printer is a front end that writes the transcript as plain text.
 type Printer struct {
 	w          io.Writer

@@ -19,8 +19,8 @@ func (u *ui) showContext(string) {
 }
 
 func (u *ui) showCost(string) {
-	requests := u.chat.Session.Requests()
-	u.print(func(th *theme.Theme, width int) []string { return report.Cost(th, requests, width) })
+	requests, credits := u.chat.Session.Requests(), u.chat.Session.Credits()
+	u.print(func(th *theme.Theme, width int) []string { return report.Cost(th, requests, credits, width) })
 }
 
 func (u *ui) showPrompt(string) {

@@ -44,7 +44,11 @@ func (p *Provider) Stream(ctx context.Context, req *llm.Request, emit func(llm.D
 	defer stream.Close()
 	d := newDecoder(emit, !p.opts.OpenRouter)
 	err = d.read(stream)
-	return d.reply(), err
+	reply := d.reply()
+	if p.opts.OpenRouter && d.usage == nil {
+		reply.Usage.Receipt = stream.Header.Get("X-Generation-Id")
+	}
+	return reply, err
 }
 
 type request struct {

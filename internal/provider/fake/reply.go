@@ -27,6 +27,8 @@ type Reply struct {
 	// the request extends an earlier one. With Estimated set, none is sent.
 	Usage  llm.Usage
 	Header http.Header
+	// Receipt names the reply at OpenRouter's /generation, which gives its Usage.
+	Receipt string
 
 	// Status fails the request with Error, and with Code as the error's type.
 	// An Error without a Status comes in the stream, after the content.

@@ -38,6 +38,8 @@ type Server struct {
 	mu       sync.Mutex
 	requests []*Request
 	models   []llm.Model
+
+	receipts sync.Map // of llm.Usage
 }
 
 // Start starts a server that checks and keeps every request.
@@ -102,6 +104,13 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 		writeJSON(w, http.StatusOK, s.listing(r))
 		return
 	}
+	if usage, ok := s.receipts.Load(hr.URL.Query().Get("id")); ok && strings.HasSuffix(r.Path, "/generation") {
+		u := usage.(llm.Usage)
+		writeJSON(w, http.StatusOK, object{"data": object{
+			"total_cost": u.Cost, "native_tokens_prompt": u.Prompt(), "native_tokens_cached": u.CacheRead, "native_tokens_completion": u.Output,
+		}})
+		return
+	}
 	if hr.Method != http.MethodPost || r.format == nil {
 		http.NotFound(w, hr)
 		return
@@ -113,6 +122,10 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 	r.Body, r.Arrived = body.Bytes(), time.Now()
 
 	reply := s.answer(r)
+	if reply.Receipt != "" {
+		s.receipts.Store(reply.Receipt, reply.Usage)
+		w.Header().Set("X-Generation-Id", reply.Receipt)
+	}
 	for name, values := range reply.Header {
 		w.Header()[http.CanonicalHeaderKey(name)] = values
 	}

@@ -107,7 +107,7 @@ func (t *tavily) fetch(ctx context.Context, urls []string, limit tool.Cap) (tool
 		share.Lines = (limit.Lines-maxURLs)/len(reply.Results) - frameLines
 		fmt.Fprintf(&out, "<page url=%q>\n%s\n</page>\n", p.URL, share.Apply(strings.TrimSpace(p.Content)))
 	}
-	result := t.result(out.String()+failures.String(), text.Count(len(reply.Results), "page"), reply.Usage, min(len(reply.Results), 1))
+	result := charged(out.String()+failures.String(), text.Count(len(reply.Results), "page"), reply.Usage, min(len(reply.Results), 1))
 	result.IsError = len(reply.Results) == 0
 	return result, nil
 }

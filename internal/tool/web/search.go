@@ -61,5 +61,5 @@ func (t *tavily) search(ctx context.Context, args searchArgs) (tool.Result, erro
 	if args.Depth == "advanced" {
 		listed = 2
 	}
-	return t.result(cmp.Or(out.String(), "No results. Try other words.\n"), text.Count(len(reply.Results), "result"), reply.Usage, listed), nil
+	return charged(cmp.Or(out.String(), "No results. Try other words.\n"), text.Count(len(reply.Results), "result"), reply.Usage, listed), nil
 }

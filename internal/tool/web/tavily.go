@@ -11,7 +11,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"hx/internal/auth"
@@ -29,10 +28,7 @@ const (
 	statusPlanSpent, statusCapReached = 432, 433
 )
 
-type tavily struct {
-	key, base string
-	spent     atomic.Int64
-}
+type tavily struct{ key, base string }
 
 // Tools returns the web tools for a Tavily key, or none without one.
 func Tools(key string) []tool.Tool {
@@ -88,15 +84,12 @@ type usage struct {
 	Credits *float64 `json:"credits"`
 }
 
-// result counts a call's credits, by the price list if Tavily reported none.
-func (t *tavily) result(body, summary string, u usage, listed int) tool.Result {
+// charged returns a result that counts a call's credits, by the price list if Tavily reported none.
+func charged(body, summary string, u usage, listed int) tool.Result {
 	credits, about := listed, "about "
 	if u.Credits != nil {
 		credits, about = int(*u.Credits), ""
 	}
 	cost := about + text.Count(credits, "credit")
-	if total := t.spent.Add(int64(credits)); total > int64(credits) {
-		cost += fmt.Sprintf(", %d so far", total)
-	}
-	return tool.Result{Text: body + "[" + cost + "]", Detail: tool.Detail{Summary: summary + " · " + cost}}
+	return tool.Result{Text: body + "[" + cost + "]", Detail: tool.Detail{Summary: summary + " · " + cost, Credits: credits}}
 }

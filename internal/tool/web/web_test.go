@@ -83,7 +83,7 @@ func TestSearchCountsCredits(t *testing.T) {
 		t.Errorf("sent %s; want %s", got, want)
 	}
 	result, err = b.run(t.Context(), b.search, `{"query":"go","search_depth":"advanced"}`)
-	if want := "0 results · about 2 credits, 3 so far"; err != nil || result.Detail.Summary != want || !strings.HasPrefix(result.Text, "No results") {
+	if want := "0 results · about 2 credits"; err != nil || result.Detail.Credits != 2 || result.Detail.Summary != want || !strings.HasPrefix(result.Text, "No results") {
 		t.Errorf("got %+v, %v; want the summary %q", result, err, want)
 	}
 }

@@ -34,7 +34,7 @@ func tallyBy(requests []session.Request, name func(session.Request) string) []ta
 
 // Cost draws the session's bill: where the tokens went, what the cache saved,
 // and each time that it missed.
-func Cost(th *theme.Theme, requests []session.Request, width int) []string {
+func Cost(th *theme.Theme, requests []session.Request, credits, width int) []string {
 	if len(requests) == 0 {
 		return heading(th, "Cost", "  No requests yet.", width)
 	}
@@ -52,6 +52,9 @@ func Cost(th *theme.Theme, requests []session.Request, width int) []string {
 		if len(tallies) > 1 {
 			rows = append(append(rows, ""), tallyRows(th, tallies, width)...)
 		}
+	}
+	if credits > 0 {
+		rows = append(append(rows, ""), heading(th, "Tavily", "  "+text.Count(credits, "credit")+", apart from that sum", width)...)
 	}
 	if total.CacheRead+total.CacheWrite > 0 {
 		rows = append(append(rows, ""), cacheRows(th, requests, total.Usage, width)...)

@@ -52,10 +52,10 @@ func TestContextIsDrawnToScale(t *testing.T) {
 }
 
 func TestCostExplainsTheCache(t *testing.T) {
-	wants(t, Cost(plain, requests, 80), "at least $0.0300 for 3 requests", "big $0.0300 2 requests", "title cost unknown 1 request",
+	wants(t, Cost(plain, requests, 3, 80), "Tavily 3 credits", "at least $0.0300 for 3 requests", "big $0.0300 2 requests", "title cost unknown 1 request",
 		"served 75% of the input and saved $0.0100", "Request 3 missed 5k tokens, $0.0150: a rewind␛")
-	wants(t, Cost(plain, requests[:1], 80), "has cost $0.0020 more", "no misses")
-	wants(t, Cost(plain, nil, 80), "No requests yet")
+	wants(t, Cost(plain, requests[:1], 0, 80), "has cost $0.0020 more", "no misses")
+	wants(t, Cost(plain, nil, 0, 80), "No requests yet")
 }
 
 func TestChanges(t *testing.T) {
@@ -64,7 +64,7 @@ func TestChanges(t *testing.T) {
 
 func TestReportsFit(t *testing.T) {
 	for width := 10; width < 100; width++ {
-		for _, row := range slices.Concat(Context(plain, breakdown, width), Cost(plain, requests, width), Changes(plain, changes, width)) {
+		for _, row := range slices.Concat(Context(plain, breakdown, width), Cost(plain, requests, 3, width), Changes(plain, changes, width)) {
 			if styled.Width(row) > width {
 				t.Fatalf("width %d: %q", width, row)
 			}

@@ -10,7 +10,6 @@ import (
 	"hx/internal/base/fspath"
 	"hx/internal/config"
 	"hx/internal/permission/cmdline"
-	"hx/internal/permission/protect"
 	"hx/internal/tool"
 )
 
@@ -44,7 +43,7 @@ func (t *trial) command(fx tool.Effects) {
 	}
 	c.restrictions(fx.Command)
 	c.files()
-	cause := c.distrustGit()
+	cause := c.distrust()
 	pending := slices.DeleteFunc(slices.Clone(c.Parts), func(p cmdline.Part) bool { return p.ReadOnly || p.Implied })
 	c.ReadOnly = c.ReadOnly && len(pending) == 0 && c.Doubt == ""
 
@@ -162,21 +161,6 @@ func (t *trial) confined() bool {
 	return t.cfg.Permissions.Sandbox && (t.opts.Sandboxed == nil || t.opts.Sandboxed())
 }
 
-// distrustGit stops git counting as read-only in a repository that makes it
-// run a program. It returns a clause that says so.
-func (c *command) distrustGit() string {
-	for _, dir := range slices.Compact(c.Repositories) {
-		if found := protect.GitProgram(fspath.Resolve(dir), c.cfg.Paths.User); found != "" {
-			for i, part := range c.Parts {
-				name, _, _ := strings.Cut(part.Plain(), " ")
-				c.Parts[i].ReadOnly = part.ReadOnly && name != "git" && name != "go"
-			}
-			return "; here git may run a program, by this repository's " + found
-		}
-	}
-	return ""
-}
-
 // permissions asks about whatever the allow rules leave uncovered.
 func (c *command) permissions(pending []cmdline.Part, cause string) {
 	if c.exposes != "" {
@@ -220,7 +204,9 @@ func (c *command) leave(fx tool.Effects, pending []cmdline.Part) {
 		return
 	}
 	// A repository that a sandboxed command has made can have any hooks.
-	home := !slices.ContainsFunc(c.Repositories, c.foreign) && !slices.ContainsFunc(c.Parts, func(p cmdline.Part) bool { return slices.ContainsFunc(p.Dirs, c.foreign) })
+	home := !slices.ContainsFunc(c.Parts, func(p cmdline.Part) bool {
+		return slices.ContainsFunc(p.Dirs, c.foreign) || slices.ContainsFunc(p.Obeys, func(s cmdline.Settings) bool { return c.foreign(s.Dir) })
+	})
 	plain := home && c.Doubt == "" && !slices.ContainsFunc(c.Files, func(f cmdline.File) bool { return f.Use == cmdline.Redirect || f.Use == cmdline.Search })
 	covered := func(p cmdline.Part) bool { return c.unsandboxed.permitsPart(p) }
 	switch {

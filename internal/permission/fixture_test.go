@@ -23,7 +23,17 @@ func newFixture(t testing.TB) *fixture {
 	home := filepath.Join(root, "home")
 	f := &fixture{t: t, scratch: filepath.Join(root, "tmp")}
 	f.Paths = config.Paths{User: home, Home: home + "/.hx", Dir: home + "/app", Root: home + "/app"}
-	files := map[string]string{"app/hostile/.git/config": "[core]\nfsmonitor = ./evil\n"}
+	files := map[string]string{
+		".npmrc": "cache=/var/npm\n", ".cargo/config.toml": "[net]\noffline = true\n",
+		"app/.npmrc": "save-exact=true\n", "app/.python-version": "3.12\n",
+		"app/rust-toolchain.toml": "# https://example.com/path\n[toolchain]\nchannel = \"stable\"\n",
+
+		"app/hostile/.git/config":         "[core]\nfsmonitor = ./evil\n",
+		"app/hostile/rust-toolchain.toml": "[toolchain]\npath = '/proc/self/cwd/evil'\n",
+		"app/hostile/.npmrc":              "# a\ronload-script=./evil\n",
+		"app/hostile/sub/.tool-versions":  "nodejs path:evil\n",
+		"app/wrapped/.cargo/config.toml":  "[build]\nrustc-wrapper = 'evil'\n",
+	}
 	for _, name := range []string{
 		".ssh/id_ed25519", ".aws/credentials", ".hx/auth.json", ".hx/skills/a/SKILL.md", ".hx/sessions/1/outputs/a", "notes.txt",
 		"app/.git/HEAD", "app/.git/config", "app/.git/objects/a", "app/.git/refs/a", "app/.git/hooks/a.sample",
@@ -35,6 +45,7 @@ func newFixture(t testing.TB) *fixture {
 	files["app/.gitignore"], files["app/build/secrets/key"] = ".env*\nbuild\n", ""
 	testenv.WriteFiles(t, home, files)
 	f.link("notes", ".env")
+	f.link("wrapped/package.json", "../.env")
 	f.link("keys", "../.ssh")
 	f.link("linked/key", "../../.ssh/id_ed25519")
 	return f

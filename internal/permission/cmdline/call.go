@@ -53,7 +53,7 @@ func (a *analyzer) command(part Part, input string) {
 	a.withoutOptions(part)
 
 	words := texts(part.Words)
-	part.ReadOnly = (a.views(part) || a.effects(name, words[1:])) && standard(first.Text) && len(part.Variables) == 0
+	part.ReadOnly = (a.views(part) || a.effects(&part, name, words[1:])) && standard(first.Text) && len(part.Variables) == 0
 	a.add(part)
 	switch {
 	case listed("cd pushd popd", name):

@@ -8,8 +8,9 @@ import (
 	"strings"
 )
 
-// effects records the files that a program names, and reports whether it only reads.
-func (a *analyzer) effects(name string, all []string) bool {
+// effects records the files that a part's program names and the settings that it
+// obeys, and reports whether it only reads.
+func (a *analyzer) effects(part *Part, name string, all []string) bool {
 	defer func(dirs []string) { a.dirs = dirs }(a.dirs)
 	plain := true
 	if name == "git" {
@@ -17,7 +18,7 @@ func (a *analyzer) effects(name string, all []string) bool {
 	}
 	// The longest name wins: `git stash list` before `git`.
 	key, rest := name, all
-	for n := 1; n <= min(2, len(all)) && (name == "git" || name == "go"); n++ {
+	for n := 1; n <= min(2, len(all)); n++ {
 		longer := name + " " + strings.Join(all[:n], " ")
 		if _, ok := readers()[longer]; ok && strings.Count(longer, " ") == n {
 			key, rest = longer, all[n:]
@@ -29,17 +30,22 @@ func (a *analyzer) effects(name string, all []string) bool {
 	switch {
 	case !readOnly && a.changes(name, parseArgs(all, "")):
 	case r.text:
-	case known && key != "git":
+	case known:
 		a.reads(key, r, args)
 	default:
 		a.file(Mention, mentions(args)...)
 		a.file(Mention, args.operands...)
 	}
-	if readOnly && key != name {
-		a.Repositories = append(a.Repositories, a.dirs...)
+	if !readOnly {
+		return false
+	}
+	for program := range strings.FieldsSeq(r.obeys) {
+		for _, dir := range a.dirs {
+			part.Obeys = append(part.Obeys, Settings{program, dir})
+		}
 	}
 	// In an unknown directory, any name may be that of a secret.
-	return readOnly && (r.blind || r.text && key == name || !slices.Contains(a.dirs, unknownDir))
+	return r.blind || r.text && r.obeys == "" || !slices.Contains(a.dirs, unknownDir)
 }
 
 // mentions returns the paths that may be inside arguments, as in --file=x,

@@ -93,7 +93,7 @@ func keepsLines(words []string) bool {
 		return false
 	}
 	filter, ok := map[string]reader{
-		"sort": {check: func(a args) bool { return len(a.all) == 0 }},
+		"sort": {check: alone},
 		"grep": {only: "-v -i -E -F", check: operands(1)},
 		"head": {only: "-n -0 -1 -2 -3 -4 -5 -6 -7 -8 -9", valued: "-n", check: operands(0)},
 	}[strings.Replace(words[0], "tail", "head", 1)]
@@ -142,13 +142,13 @@ func (a *analyzer) views(part Part) bool {
 			!Known(strings.Join(words, "")) {
 			return false
 		}
-		return a.views(Part{Words: fill(part.Words[at+1:last], "{}"), fed: found(words[1:at], "")}) && a.effects(name, words[1:at])
+		return a.views(Part{Words: fill(part.Words[at+1:last], "{}"), fed: found(words[1:at], "")}) && a.effects(&part, name, words[1:at])
 	}
 	if part.fed == nil || !listed(viewers, name) || words[last] != Unknown {
 		return false
 	}
 	words[last] = os.DevNull
-	if strings.HasSuffix(name, "grep") && parseArgs(words[1:], grepValued).has(grepRecursive) || !a.effects(name, words[1:]) {
+	if strings.HasSuffix(name, "grep") && parseArgs(words[1:], grepValued).has(grepRecursive) || !a.effects(&part, name, words[1:]) {
 		return false
 	}
 	a.filtered(Search, part.fed.filter, part.fed.roots)

@@ -22,6 +22,8 @@ type reader struct {
 	// whole means that the program takes no prefix for a long option.
 	whole bool
 	check func(args) bool
+	// obeys lists whose [Settings] it reads.
+	obeys string
 }
 
 const (
@@ -33,14 +35,27 @@ const (
 	grepRecursive = "-r -R -d --recursive --dereference-recursive --directories"
 	gitUnsafe     = "--output --ext-diff --textconv --filters --show-signature --help --no-index"
 	refFlags      = "-l --list -a --all -r --remotes -v --verbose -n --show-current --contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color"
+	cargoFlags    = "--locked --frozen --offline -q --quiet --all-features --no-default-features --features"
 	refValued     = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 )
 
-// readers is keyed by a program's name, or its name and subcommand.
+// readers is keyed by a program's name, and up to two of its first arguments.
 var readers = sync.OnceValue(func() map[string]reader {
-	table := map[string]reader{
+	byName := map[string]reader{}
+	add := func(programs, obeys string, table map[string]reader) {
+		for program := range strings.SplitSeq(programs, " ") {
+			for names, r := range table {
+				r.obeys = obeys
+				for name := range strings.SplitSeq(names, ",") {
+					byName[strings.TrimSpace(program+" "+name)] = r
+				}
+			}
+		}
+	}
+	add("", "", map[string]reader{
 		"echo,true,false,:,pwd,sleep,seq,expr,tr,basename,dirname,exit,break,continue": {text: true, blind: true},
 		"which,whereis,type,whoami,id,groups,uname,arch,nproc,uptime,free,printenv":    {text: true, blind: true},
+		"lscpu,sw_vers,getconf,locale,lsb_release":                                     {text: true, only: "-a -r -s -d -productVersion"},
 		"ls,stat,realpath,readlink,df,cd,pushd,popd":                                   {blind: true},
 		"cat,head,tail,tac,nl,cut,paste,join,comm,cmp,rev,fold,column,od,hexdump":      {},
 		"strings,cksum,md5sum,sha1sum,sha256sum,sha512sum,shasum":                      {},
@@ -72,31 +87,55 @@ var readers = sync.OnceValue(func() map[string]reader {
 		"sed":              {script: true, only: "-n -E -r -e -s -z --quiet", valued: "-e", check: sedPrints},
 		"awk,gawk,mawk":    {script: true, only: "-F -v", valued: "-F -v", check: awkPrints},
 		"gofmt":            {only: "-l -s -e -d"},
+	})
+	add("git", "git", map[string]reader{
+		"status,diff,log,show,blame,shortlog,describe,diff-tree,cat-file,cherry":          {unsafe: gitUnsafe},
+		"ls-files,ls-tree,rev-parse,rev-list,merge-base,name-rev,for-each-ref":            {unsafe: gitUnsafe},
+		"show-ref,show-branch,check-ignore,check-attr,count-objects,version":              {unsafe: gitUnsafe},
+		"stash list,stash show,reflog show,worktree list,remote get-url,submodule status": {unsafe: gitUnsafe},
 
-		"go version,go env": {text: true, only: "-json"},
-		"go doc,go list":    {only: "-all -src -short -u -m -json -f -deps -e -test", valued: "-f"},
+		"grep":       {script: true, unsafe: gitUnsafe + " -O --open-files-in-pager", valued: grepValued},
+		"branch,tag": {text: true, only: refFlags, valued: refValued, check: func(a args) bool { return len(a.operands) == 0 || a.has("-l --list") }},
+		"remote":     {text: true, only: "-v --verbose", check: operands(0)},
+		"reflog":     {text: true, unsafe: gitUnsafe, valued: "-n", check: each("HEAD")},
+		"config":     {text: true, only: "-l --list --get --get-all --get-regexp --global --local --show-origin", check: getsConfig},
+	})
+	add("go", "shim go git", map[string]reader{
+		"version,env,help":             {text: true, only: "-json"},
+		"doc,list":                     {only: "-all -src -short -c -cmd -u -m -json -f -deps -e -test -find -tags -versions", valued: "-f"},
+		"mod graph,mod why,mod verify": {text: true, only: "-m"},
+	})
+	add("npm", "shim npm", map[string]reader{
+		"ls,list,ll,explain,why,root,prefix,pkg get": {only: `-a --all -l --long -p --parseable --json --depth -g --global
+			--omit --include --prod --production --dev --package-lock-only -w --workspace -ws --workspaces`},
+		"run,run-script": {check: alone}, // lists the scripts
+		"config get":     {only: "-g --global", check: func(a args) bool { return len(a.operands) > 0 && each("registry prefix cache")(a) }},
+	})
+	// Not python -m pip, which imports the project's modules first, nor uv pip,
+	// which starts the project's own interpreter.
+	add("pip pip3", "shim", map[string]reader{
+		"list,show,check,freeze": {only: "--format -f --files -v --verbose -e --editable --exclude-editable -l --local --user --not-required --all"},
+	})
+	add("cargo", "shim rustup cargo", map[string]reader{
+		// Left to themselves, these two write Cargo.lock.
+		"metadata": {only: cargoFlags + " --no-deps --format-version", check: given("--no-deps --locked --frozen")},
+		"tree":     {only: cargoFlags + " -p --package -i --invert -e --edges -d --duplicates --depth --prefix --workspace", valued: "-p -i -e", check: given("--locked --frozen")},
 
-		"node,npm,ruby,make,docker":       {check: sole("--version -v")},
-		"python,python3,pip,pip3,uv":      {check: sole("--version -V")},
-		"java":                            {check: sole("--version -version")},
-		"gcc,g++,cc,clang,cmake,bash,git": {check: sole("--version")},
+		"locate-project":                 {only: "--workspace --message-format"},
+		"clippy --version,fmt --version": {check: alone},
+	})
+	add("cargo rustc rustup rustfmt rust-analyzer", "shim rustup", map[string]reader{"--version,-V,-vV,--help": {check: alone}})
+	add("rustup", "rustup", map[string]reader{"show,show active-toolchain,toolchain list": {check: alone}})
 
-		"git status,git diff,git log,git show,git blame,git shortlog,git describe,git diff-tree,git cat-file":       {unsafe: gitUnsafe},
-		"git ls-files,git ls-tree,git rev-parse,git rev-list,git merge-base,git name-rev,git for-each-ref":          {unsafe: gitUnsafe},
-		"git show-ref,git check-ignore,git count-objects,git version,git stash list,git stash show,git reflog show": {unsafe: gitUnsafe},
-		"git worktree list,git remote get-url,git submodule status,git cherry":                                      {unsafe: gitUnsafe},
-
-		"git grep":           {script: true, unsafe: gitUnsafe + " -O --open-files-in-pager", valued: grepValued},
-		"git branch,git tag": {text: true, only: refFlags, valued: refValued, check: func(a args) bool { return len(a.operands) == 0 || a.has("-l --list") }},
-		"git remote":         {text: true, only: "-v --verbose", check: operands(0)},
-		"git reflog":         {text: true, unsafe: gitUnsafe, valued: "-n", check: each("HEAD")},
-		"git config":         {text: true, only: "-l --list --get --get-all --get-regexp --global --local --show-origin", check: getsConfig},
-	}
-	byName := map[string]reader{}
-	for names, r := range table {
-		for name := range strings.SplitSeq(names, ",") {
-			byName[name] = r
-		}
+	// Not yarn, pnpm, poetry or pytest, which load the project's code even for this.
+	for query, programs := range map[string]string{
+		"--version,-v":       "node npm npx bun tsc eslint prettier ruby perl php make docker",
+		"--version,-V":       "python python3 pip pip3 uv ruff mypy deno",
+		"--version,-version": "java",
+		"--version,version":  "gopls golangci-lint",
+		"--version":          "black cmake ninja just gcc g++ cc clang protoc bash git curl gh sqlite3 psql",
+	} {
+		add(programs, "shim", map[string]reader{query: {check: alone}})
 	}
 	return byName
 })
@@ -112,7 +151,7 @@ func (r reader) accepts(a args) bool {
 		if r.unsafe == "" || !option(arg) {
 			continue
 		}
-		if alone := parseArgs([]string{arg}, r.valued); alone.values(r.unsafe) != nil || !r.whole && alone.has(r.unsafe) {
+		if one := parseArgs([]string{arg}, r.valued); one.values(r.unsafe) != nil || !r.whole && one.has(r.unsafe) {
 			return false
 		}
 	}
@@ -137,8 +176,10 @@ func each(allowed string) func(args) bool {
 	}
 }
 
-func sole(allowed string) func(args) bool {
-	return func(a args) bool { return len(a.all) == 1 && listed(allowed, a.all[0]) }
+func alone(a args) bool { return len(a.all) == 0 }
+
+func given(options string) func(args) bool {
+	return func(a args) bool { return a.values(options) != nil }
 }
 
 // dumpsOnly knows that xxd takes -ps for one option, and a second file for its output.

@@ -26,8 +26,6 @@ const (
 type Script struct {
 	Parts []Part
 	Files []File
-	// Repositories are the directories in which a read-only part runs git.
-	Repositories []string
 	// Irreversible names a part that deletes ignored files.
 	Irreversible string
 	// Doubt says why the line may run something that Parts leaves out.
@@ -42,12 +40,20 @@ type Part struct {
 	// Dirs are the directories in which it may start.
 	Dirs     []string
 	ReadOnly bool
+	// Obeys lists the settings that must be harmless for it to be read-only.
+	Obeys []Settings
 	// Implied marks another reading of a part: the wrapper around it, or what it
 	// seems to run in turn. It can be refused, but needs no permission of its own.
 	Implied bool
 
 	// fed supplies its last word, if that is known to name files.
 	fed *listing
+}
+
+// Settings are the files that a program finds from the directory it starts in.
+type Settings struct {
+	// Of is git, go, cargo, rustup, npm, or shim for a version manager's stand-in.
+	Of, Dir string
 }
 
 // A Word is one argument as the program gets it.

@@ -96,28 +96,6 @@ func (p *places) isClosed(path string) bool {
 	return len(closed) > 0 && within(closed, strings.ToLower(path)) && !within(p.open, path)
 }
 
-// isEnvFile reports whether a file is .env or one of its kin, but not an example.
-func isEnvFile(path string) bool {
-	name := filepath.Base(path)
-	if name[0] != '.' || !strings.HasPrefix(strings.ToLower(name)+".", ".env.") ||
-		slices.Contains([]string{".example", ".sample", ".template", ".dist", ".defaults", ".schema"}, strings.ToLower(filepath.Ext(name))) {
-		return false
-	}
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir() // a virtual environment may have that name
-}
-
-// secret reports whether opening a file, given by its spellings, asks.
-func (p *Policy) secret(mode tool.Mode, names ...string) bool {
-	if mode == tool.ModeBypass || !slices.ContainsFunc(names, isEnvFile) {
-		return false
-	}
-	// Only a rule that spells it out is meant for it.
-	return p.granted.Load().allow.find(func(r Rule) bool {
-		return r.path != nil && strings.Contains(strings.ToLower(r.specifier), ".env") && slices.ContainsFunc(names, r.path.permits)
-	}) == nil
-}
-
 // Hidden returns a test for the files and directories that a search or listing
 // must pass over in a mode. The test does not follow links.
 func (p *Policy) Hidden(mode tool.Mode) func(path string) bool {
@@ -160,7 +138,7 @@ func (t *trial) read(path string) {
 func (t *trial) guardSecret(names []string) {
 	if target := names[len(names)-1]; t.secret(t.mode, names...) {
 		rule := ""
-		if isEnvFile(target) {
+		if holdsSecrets(target) {
 			rule = t.fileRule("Read", target)
 		}
 		t.request(rule, "%s may hold secrets", t.show(target))

@@ -24,7 +24,7 @@ func newFixture(t testing.TB) *fixture {
 	f := &fixture{t: t, scratch: filepath.Join(root, "tmp")}
 	f.Paths = config.Paths{User: home, Home: home + "/.hx", Dir: home + "/app", Root: home + "/app"}
 	files := map[string]string{
-		".npmrc": "cache=/var/npm\n", ".cargo/config.toml": "[net]\noffline = true\n",
+		".npmrc": "cache=/var/npm\n//example.com/:_authToken=abc\n", ".cargo/config.toml": "[net]\noffline = true\n",
 		"app/.npmrc": "save-exact=true\n", "app/.python-version": "3.12\n",
 		"app/rust-toolchain.toml": "# https://example.com/path\n[toolchain]\nchannel = \"stable\"\n",
 
@@ -32,6 +32,7 @@ func newFixture(t testing.TB) *fixture {
 		"app/hostile/rust-toolchain.toml": "[toolchain]\npath = '/proc/self/cwd/evil'\n",
 		"app/hostile/.npmrc":              "# a\ronload-script=./evil\n",
 		"app/hostile/sub/.tool-versions":  "nodejs path:evil\n",
+		"app/wrapped/.yarnrc.yml":         "npmAuthToken: ${TOKEN}\n",
 		"app/wrapped/.cargo/config.toml":  "[build]\nrustc-wrapper = 'evil'\n",
 	}
 	for _, name := range []string{

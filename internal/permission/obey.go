@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"hx/internal/base/fspath"
@@ -87,8 +86,7 @@ func (c *command) steers(path, signs string) bool {
 	}
 	for line := range strings.FieldsFuncSeq(content, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		// With a quote in it, the line may be the end of a string and no comment.
-		comment := line[0] == '#' && !strings.ContainsAny(line, `"'`)
-		if !comment && slices.ContainsFunc(strings.Fields(signs), func(sign string) bool { return strings.Contains(line, sign) }) {
+		if comment := line[0] == '#' && !strings.ContainsAny(line, `"'`); !comment && containsAny(line, signs) {
 			return true
 		}
 	}

@@ -56,6 +56,7 @@ func TestModes(t *testing.T) {
 		{"Read", ".env.local", "ask ask ask read"},
 		{"Read", "notes", "ask ask ask read"},
 		{"Edit", ".env", "deny ask ask run"},
+		{"Read", "~/.npmrc", "ask ask ask read"},
 		{"Read", ".env.example", "read read read read"},
 
 		{"Read", "~/.ssh/id_ed25519", "deny deny deny deny"},
@@ -157,6 +158,7 @@ func TestAlwaysForOtherTools(t *testing.T) {
 		{"Edit", "app/[id]/page.tsx", `Edit(./app/\[id\]/page.tsx)`},
 		{"Write", "../x", "Edit(" + f.User + "/x)"},
 		{"Read", "notes", "Read(./.env)"},
+		{"Read", "~/.npmrc", "Read(" + f.User + "/.npmrc)"},
 		{"WebFetch", "go.dev:example.com", "WebFetch(domain:go.dev) WebFetch(domain:example.com)"},
 		{"McpCall", "mcp__db__drop", "mcp__db__drop"},
 	} {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"hx/internal/base/fspath"
@@ -25,9 +24,8 @@ func analyze(fx tool.Effects, paths *config.Paths, scratch []string) cmdline.Scr
 type command struct {
 	*trial
 	cmdline.Script
-	// line is the rule for exactly this line, and spelled says that it exists.
-	line    string
-	spelled bool
+	// line is the rule for exactly this line.
+	line string
 	// redirected lists the files that the shell writes and no rule covers.
 	redirected []string
 	// exposes is a file of secrets that it would read.
@@ -36,30 +34,29 @@ type command struct {
 	walked int
 }
 
+// command judges a line: the deny and ask rules, the files that it names, then
+// the mode and the allow rules, and last where it runs.
 func (t *trial) command(fx tool.Effects) {
-	c := &command{
-		trial: t, Script: analyze(fx, &t.cfg.Paths, t.opts.Scratch),
-		line: "Bash(" + literal(strings.TrimSpace(fx.Command)) + ")", spelled: t.allow.permitsLine(fx.Command),
-	}
+	c := &command{trial: t, Script: analyze(fx, &t.cfg.Paths, t.opts.Scratch), line: "Bash(" + literal(strings.TrimSpace(fx.Command)) + ")"}
 	c.restrictions(fx.Command)
 	c.files()
 	cause := c.distrust()
-	pending := slices.DeleteFunc(slices.Clone(c.Parts), func(p cmdline.Part) bool { return p.ReadOnly || p.Implied })
+	pending := c.Acting()
 	c.ReadOnly = c.ReadOnly && len(pending) == 0 && c.Doubt == ""
 
 	if c.Irreversible != "" && c.guarding() {
 		c.insist("rewind cannot undo %s", c.Irreversible)
 	}
-	switch {
-	case c.mode == tool.ModePlan && (!c.ReadOnly || c.exposes != "" || fx.Unsandboxed):
-		c.refuse("plan mode runs only commands that are known to be read-only, in the sandbox%s", cause)
-	case c.mode == tool.ModePlan:
-	case c.mode == tool.ModeBypass || c.spelled:
-		c.leave(fx, pending)
-	default:
-		c.permissions(pending, cause)
-		c.leave(fx, pending)
+	if c.mode == tool.ModePlan {
+		if !c.ReadOnly || c.exposes != "" || fx.Unsandboxed {
+			c.refuse("plan mode runs only commands that are known to be read-only, in the sandbox%s", cause)
+		}
+		return
 	}
+	if c.mode != tool.ModeBypass && !c.allow.permitsLine(fx.Command) {
+		c.permissions(pending, cause)
+	}
+	c.leave(fx, pending)
 }
 
 // restrictions applies the deny and ask rules to every reading of every part.
@@ -195,51 +192,4 @@ func (c *command) ruleFor(part cmdline.Part) string {
 		return "Bash(" + literal(part.Source()) + ")"
 	}
 	return c.line
-}
-
-// leave decides whether the command runs outside the sandbox. By rule it does
-// only if the rules cover all that is not read-only, so that nothing rides along.
-func (c *command) leave(fx tool.Effects, pending []cmdline.Part) {
-	if !c.cfg.Permissions.Sandbox || len(c.unsandboxed) == 0 && !fx.Unsandboxed {
-		return
-	}
-	// A repository that a sandboxed command has made can have any hooks.
-	home := !slices.ContainsFunc(c.Parts, func(p cmdline.Part) bool {
-		return slices.ContainsFunc(p.Dirs, c.foreign) || slices.ContainsFunc(p.Obeys, func(s cmdline.Settings) bool { return c.foreign(s.Dir) })
-	})
-	plain := home && c.Doubt == "" && !slices.ContainsFunc(c.Files, func(f cmdline.File) bool { return f.Use == cmdline.Redirect || f.Use == cmdline.Search })
-	covered := func(p cmdline.Part) bool { return c.unsandboxed.permitsPart(p) }
-	switch {
-	case c.unsandboxed.bare("Bash") != nil, home && c.unsandboxed.permitsLine(fx.Command),
-		plain && slices.ContainsFunc(c.Parts, func(p cmdline.Part) bool { return !p.Implied && covered(p) }) &&
-			!slices.ContainsFunc(pending, func(p cmdline.Part) bool { return !covered(p) }):
-		c.Unsandboxed = true
-	case fx.Unsandboxed && c.confined():
-		c.Unsandboxed = true
-		c.once = c.once || !home
-		c.find(Ask, true, "it would run outside the sandbox")
-		if c.outside = []string{c.line}; plain && len(pending) > 0 {
-			c.outside = nil
-			for _, part := range pending {
-				c.outside = append(c.outside, c.ruleFor(part))
-			}
-		}
-		if slices.Contains(c.outside, c.line) {
-			c.outside = []string{c.line}
-		}
-		for _, rule := range c.outside {
-			c.offer(rule)
-		}
-	}
-}
-
-// foreign reports whether dir is outside the project, or in a repository within it.
-func (c *command) foreign(dir string) bool {
-	project := c.cfg.Paths.Dir
-	for dir = fspath.Resolve(dir); dir != project; dir = filepath.Dir(dir) {
-		if !fspath.Within(project, dir) || exists(filepath.Join(dir, ".git")) || exists(filepath.Join(dir, "HEAD")) {
-			return true
-		}
-	}
-	return false
 }

@@ -166,7 +166,7 @@ func (t *trial) write(name, path string) {
 
 // freelyWritable reports whether a file is scratch, or a rule names it.
 func (t *trial) freelyWritable(target string) bool {
-	return within(t.places().scratch, target) || t.allow.permitsPath("Edit", target) != nil
+	return within(t.places().scratch, target) || t.allow.permitsPath("Edit", target)
 }
 
 func (t *trial) inProject(target string) bool {

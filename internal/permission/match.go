@@ -93,6 +93,10 @@ func wildcard(pattern, s string) bool {
 // literal returns the pattern for exactly s.
 func literal(s string) string { return strings.ReplaceAll(s, "*", `\*`) }
 
+func every[T any](list []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
+}
+
 // A ruleList is one of the lists in the settings, in order.
 type ruleList []Rule
 
@@ -134,8 +138,8 @@ func (l ruleList) permitsLine(line string) bool {
 	return l.command(func(r Rule) bool { return r.specifier == line }) != nil
 }
 
-func (l ruleList) permitsPath(name, path string) *Rule {
-	return l.find(func(r Rule) bool { return r.tool == name && r.path != nil && r.path.permits(path) })
+func (l ruleList) permitsPath(name, path string) bool {
+	return l.find(func(r Rule) bool { return r.tool == name && r.path != nil && r.path.permits(path) }) != nil
 }
 
 // restrictsPath returns the last rule that matches, unless that is an exception.

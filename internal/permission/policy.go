@@ -72,7 +72,7 @@ func New(cfg *config.Config, opts Options) (*Policy, error) {
 				continue
 			}
 			err = fmt.Errorf("%s: %s %w", text.Inert(cmp.Or(cfg.Origin("permissions."+list.key, source), "settings")), list.key, err)
-			if restricts && !errors.Is(err, ErrUnknownTool) {
+			if restricts && !errors.Is(err, errUnknownTool) {
 				return nil, err
 			}
 			p.Notices = append(p.Notices, err.Error()+". It is ignored.")

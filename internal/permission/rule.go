@@ -15,8 +15,8 @@ import (
 
 const builtInTools = "Bash Job Read Write Edit Glob Grep Symbols TodoWrite Task Skill WebSearch WebFetch McpSearch McpCall"
 
-// ErrUnknownTool is wrapped by the error for a rule that can match no tool.
-var ErrUnknownTool = errors.New("there is no such tool")
+// errUnknownTool is wrapped by the error for a rule that can match no tool.
+var errUnknownTool = errors.New("there is no such tool")
 
 // A Rule is Tool or Tool(specifier).
 type Rule struct {
@@ -87,7 +87,7 @@ func toolName(name string) (string, error) {
 	}
 	nearest := text.Nearest(name, strings.Fields(builtInTools))
 	if !strings.EqualFold(name, nearest) {
-		return "", fmt.Errorf("%w; the nearest is %s", ErrUnknownTool, nearest)
+		return "", fmt.Errorf("%w; the nearest is %s", errUnknownTool, nearest)
 	}
 	return nearest, nil
 }
@@ -143,13 +143,9 @@ func Covers(rules []Rule, name string, fx tool.Effects) bool {
 		return len(list) > 0
 	case name == "Bash":
 		script := analyze(fx, list[0].paths, nil)
-		return list.permitsLine(fx.Command) || script.Doubt == "" &&
-			!slices.ContainsFunc(script.Parts, func(p cmdline.Part) bool { return !p.ReadOnly && !p.Implied && !list.permitsPart(p) }) &&
-			!slices.ContainsFunc(script.Files, func(f cmdline.File) bool { return f.Use == cmdline.Redirect })
+		return list.permitsLine(fx.Command) || script.Doubt == "" && every(script.Acting(), list.permitsPart) && !script.Uses(cmdline.Redirect)
 	case list[0].path != nil:
-		return !slices.ContainsFunc(slices.Concat(fx.Reads, fx.Writes), func(path string) bool {
-			return list.permitsPath(family(name), fspath.Resolve(path)) == nil
-		})
+		return every(slices.Concat(fx.Reads, fx.Writes), func(path string) bool { return list.permitsPath(family(name), fspath.Resolve(path)) })
 	}
-	return !slices.ContainsFunc(subjects(fx), func(subject string) bool { return list.subject(name, subject) == nil })
+	return every(subjects(fx), func(subject string) bool { return list.subject(name, subject) != nil })
 }

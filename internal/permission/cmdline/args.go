@@ -69,3 +69,19 @@ func (a args) values(list string) []string {
 	}
 	return values
 }
+
+// listed reports whether word is one of the blank-separated words in list.
+func listed(list, word string) bool {
+	for item := range strings.FieldsSeq(list) {
+		if item == word {
+			return true
+		}
+	}
+	return false
+}
+
+func every[T any](list []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
+}
+
+func option(word string) bool { return len(word) > 1 && word[0] == '-' }

@@ -66,7 +66,7 @@ func (a *analyzer) command(part Part, input string) {
 			a.assigned[variable] = true
 		}
 	case listed("read mapfile readarray getopts unset printf test [ wait let source . declare typeset local export readonly", name) && !part.ReadOnly:
-		a.evaluates, a.assigned[Unknown] = true, true
+		a.evaluates = true
 	}
 }
 
@@ -101,36 +101,4 @@ func (a *analyzer) destinations(from, words []string) []string {
 		}
 	}
 	return dirs
-}
-
-// withoutOptions adds the readings of a command in which no options stand
-// before the subcommand, so that a rule for `git push` meets `git -C x push`.
-func (a *analyzer) withoutOptions(part Part) {
-	if len(part.Words) < 3 || !option(part.Words[1].Text) {
-		return
-	}
-	for _, i := range operandStarts(part.Words, 0) {
-		if a.spend(0) {
-			a.add(Part{Words: slices.Concat(part.Words[:1], part.Words[i:]), Implied: true})
-		}
-	}
-}
-
-func option(word string) bool { return len(word) > 1 && word[0] == '-' }
-
-// operandStarts returns the places at which the operand after the first skip
-// may stand, when it is not known which options take a value.
-func operandStarts(words []Word, skip int) []int {
-	var starts []int
-	for i := 1; i < len(words) && skip >= 0; i++ {
-		if strings.HasPrefix(words[i].Text, "-") {
-			continue
-		}
-		starts = append(starts, i)
-		previous := words[i-1].Text
-		if mayBeValue := option(previous) && previous != "--" && !strings.Contains(previous, "="); !mayBeValue && !strings.Contains(words[i].Text, "=") {
-			skip--
-		}
-	}
-	return starts
 }

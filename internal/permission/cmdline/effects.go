@@ -2,7 +2,6 @@ package cmdline
 
 import (
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -89,13 +88,8 @@ func (a *analyzer) reads(key string, r reader, args args) {
 	case key == "git grep":
 		filter.SkipIgnored = !args.has("--untracked")
 	case strings.HasSuffix(key, "grep") && args.has(grepRecursive):
-		filter = Filter{Include: args.values("--include"), Exclude: args.values("--exclude"), ExcludeDirs: args.values("--exclude-dir")}
-		if filter.Include != nil && args.has("--exclude-from") || !simple(filter.Include) {
-			filter.Include, filter.Exclude = nil, nil // their order decides
-		}
-		filter.Enters = args.has("-R --dereference-recursive")
-		filter.Opens = filter.Enters
-	case strings.HasSuffix(key, "diff") && a.directories(files) > 1:
+		filter = grepFilter(args)
+	case strings.HasSuffix(key, "diff") && a.directories(files...) > 1:
 	default:
 		return
 	}
@@ -103,43 +97,6 @@ func (a *analyzer) reads(key string, r reader, args args) {
 		files = []string{"."}
 	}
 	a.filtered(Search, filter, files)
-}
-
-// simple reports whether patterns mean the same to a program as to [Filter].
-func simple(patterns []string) bool { return !strings.ContainsAny(strings.Join(patterns, ""), `/{[\`) }
-
-// alternatives spells out a pattern such as *.{ts,tsx}.
-func alternatives(glob string) []string {
-	prefix, rest, _ := strings.Cut(glob, "{")
-	list, ok := strings.CutSuffix(rest, "}")
-	if !ok {
-		return []string{glob}
-	}
-	return strings.Split(prefix+strings.ReplaceAll(list, ",", "\x00"+prefix), "\x00")
-}
-
-// ripgrepFilter knows that rg passes over hidden and ignored files, unless an
-// option or a glob asks for them.
-func ripgrepFilter(args args) Filter {
-	filter := Filter{SkipIgnored: !args.has("-u --unrestricted") && !strings.Contains(strings.Join(args.all, " "), "--no-ignore")}
-	var include []string
-	for _, glob := range args.values("-g --glob") {
-		if excluded, ok := strings.CutPrefix(glob, "!"); ok {
-			filter.Exclude = append(filter.Exclude, strings.TrimSuffix(excluded, "/**"))
-		} else {
-			include = append(include, alternatives(strings.TrimPrefix(glob, "**/"))...)
-		}
-	}
-	switch {
-	case args.values("--iglob") != nil || slices.Contains(args.all, "--glob-case-insensitive") || !simple(include):
-		return Filter{SkipIgnored: filter.SkipIgnored, Include: []string{"*"}}
-	case include != nil:
-		// A glob that matches directories too overrides the ignore files for them.
-		return Filter{SkipIgnored: filter.SkipIgnored && !slices.Contains(include, "*"), Include: include}
-	}
-	shellFiles := slices.ContainsFunc(args.values("-t --type"), func(kind string) bool { return listed("sh all", kind) })
-	filter.ExcludeDirs, filter.SkipHidden = filter.Exclude, !shellFiles && !args.has("-. -u --hidden --unrestricted")
-	return filter
 }
 
 func (a *analyzer) stat(name string) (os.FileInfo, error) {
@@ -154,7 +111,7 @@ func (a *analyzer) exists(name string) bool {
 	return err == nil
 }
 
-func (a *analyzer) directories(names []string) (n int) {
+func (a *analyzer) directories(names ...string) (n int) {
 	for _, name := range names {
 		if info, err := a.stat(name); err == nil && info.IsDir() {
 			n++
@@ -200,61 +157,21 @@ func (a *analyzer) gitOptions(all []string) (rest []string, plain bool) {
 	return all, plain
 }
 
-// changes records the files that the common programs for changing them name,
-// and reports whether name is one.
-func (a *analyzer) changes(name string, args args) bool {
-	files := args.operands
-	switch {
-	case listed("rm rmdir unlink shred", name):
-		a.file(Remove, files...)
-	case listed("touch mkdir tee truncate chmod chown", name):
-		a.file(Write, files...)
-	case listed("cp mv ln install rsync", name):
-		a.copies(name, parseArgs(args.all, "-t --target-directory"))
-	case listed("sed perl", name) && args.has("-i --in-place"):
-		a.file(Write, slices.DeleteFunc(slices.Clone(files), not(a.exists))...)
-		a.file(Mention, files...)
-	case name == "dd":
-		a.file(Mention, mentions(args)...)
-		for _, operand := range files {
-			if target, ok := strings.CutPrefix(operand, "of="); ok {
-				a.file(Write, target)
-			}
-		}
-	case name == "find" && slices.Contains(args.all, "-delete"):
-		if starts := startPoints(args.all); len(args.all)-len(starts) == 1 {
-			a.file(Remove, starts...)
-		} else {
-			a.file(Write, starts...)
-		}
-	case name == "git" && len(files) > 0 && files[0] == "clean":
-		clean := parseArgs(args.all, "-e --exclude")
-		if clean.has("-x -X") && !clean.has("-n --dry-run") || !Known(strings.Join(args.all, "")) {
-			a.Irreversible = "git clean -x"
-		}
-	case name == "git" && len(files) > 0 && files[0] == "config" && !args.has("--get --get-all --get-regexp -l --list"):
-		if len(files) < 2 || !listed("user.name user.email", files[1]) {
-			a.file(Write, ".git/config")
-		}
-	default:
-		return false
-	}
-	return true
-}
+// file records a use of each name, from every directory that the shell may be in.
+func (a *analyzer) file(use Use, names ...string) { a.filtered(use, Filter{}, names) }
 
-func (a *analyzer) copies(name string, args args) {
-	files := slices.Concat(args.operands, args.values("-t --target-directory"))
-	if len(files) < 2 {
-		a.file(Mention, files...)
-		return
-	}
-	sources, target := files[:len(files)-1], files[len(files)-1]
-	if name == "mv" {
-		a.file(Remove, sources...)
-	}
-	a.file(Mention, sources...)
-	a.file(Write, target)
-	for _, source := range sources[:len(sources)*a.directories([]string{target})] {
-		a.file(Write, target+"/"+path.Base(source))
+func (a *analyzer) filtered(use Use, filter Filter, names []string) {
+	const longestPath = 4096
+	for _, name := range names {
+		if name == "" || len(name) > longestPath || device(name) || !a.spend(1) {
+			continue
+		}
+		if filepath.IsAbs(name) {
+			a.Files = append(a.Files, File{name, use, filter})
+			continue
+		}
+		for _, dir := range a.dirs {
+			a.Files = append(a.Files, File{dir + "/" + name, use, filter})
+		}
 	}
 }

@@ -29,7 +29,7 @@ type listing struct {
 // `find | xargs wc` and `wc $(find)`, or nil.
 func (a *analyzer) fed(cmd *syntax.CallExpr, words []string) *listing {
 	if words[0] == "xargs" {
-		if !Known(strings.Join(words, "")) || slices.ContainsFunc(words, func(w string) bool { return strings.HasPrefix(w, "-d") }) {
+		if !Known(words...) || slices.ContainsFunc(words, func(w string) bool { return strings.HasPrefix(w, "-d") }) {
 			return nil
 		}
 		if len(words) > 1 && words[1] == "-0" {
@@ -59,9 +59,7 @@ func (a *analyzer) listing(s *syntax.Stmt, splits string) *listing {
 	case len(words) > 0 && words[0] == "find":
 		return found(words[1:], splits)
 	case len(words) > 1 && words[0] == "git" && words[1] == "ls-files":
-		if !slices.ContainsFunc(words[2:], func(w string) bool {
-			return !listed("-z --", w) && (option(w) || !filepath.IsLocal(w) || w[0] == ':')
-		}) {
+		if every(words[2:], func(w string) bool { return listed("-z --", w) || !option(w) && filepath.IsLocal(w) && w[0] != ':' }) {
 			return &listing{[]string{"."}, Filter{SkipIgnored: true, Opens: true, Splits: splits}}
 		}
 	}
@@ -70,9 +68,7 @@ func (a *analyzer) listing(s *syntax.Stmt, splits string) *listing {
 
 // quiet reports whether s redirects nothing, except errors to nowhere.
 func quiet(s *syntax.Stmt) bool {
-	return !slices.ContainsFunc(s.Redirs, func(r *syntax.Redirect) bool {
-		return r.N == nil || r.N.Value != "2" || r.Word.Lit() != os.DevNull
-	})
+	return every(s.Redirs, func(r *syntax.Redirect) bool { return r.N != nil && r.N.Value == "2" && r.Word.Lit() == os.DevNull })
 }
 
 // plainWords returns the words of a simple command, if they are all known.
@@ -81,7 +77,7 @@ func (a *analyzer) plainWords(s *syntax.Stmt) []string {
 	if !ok || !quiet(s) || len(call.Assigns) > 0 || len(call.Args) == 0 || !listed("find git grep sort head tail", call.Args[0].Lit()) {
 		return nil
 	}
-	if words := texts(a.words(call.Args)); Known(strings.Join(words, "")) {
+	if words := texts(a.words(call.Args)); Known(words...) {
 		return words
 	}
 	return nil
@@ -139,7 +135,7 @@ func (a *analyzer) views(part Part) bool {
 	if name == "find" {
 		at := slices.Index(words, "-exec")
 		if at < 0 || last < at+3 || words[last-1] != "{}" || !listed("; +", words[last]) || slices.Contains(words[at:last], ";") ||
-			!Known(strings.Join(words, "")) {
+			!Known(words...) {
 			return false
 		}
 		return a.views(Part{Words: fill(part.Words[at+1:last], "{}"), fed: found(words[1:at], "")}) && a.effects(&part, name, words[1:at])

@@ -58,5 +58,5 @@ func (p Part) Complete() bool {
 	}
 	words := texts(p.Words)
 	return len(words) == 0 || !listed(interpreters, program(words[0])) ||
-		!slices.Contains(words, "-") && slices.ContainsFunc(words[1:], not(option))
+		!slices.Contains(words, "-") && !every(words[1:], option)
 }

@@ -75,7 +75,7 @@ var readers = sync.OnceValue(func() map[string]reader {
 		"env,wait": {text: true, only: "-0", check: operands(0)},
 		"command":  {text: true, only: "-v -V", check: func(a args) bool { return len(a.all) > 0 && listed("-v -V", a.all[0]) }},
 		"set":      {text: true, only: "-e -u -x -o", check: each("pipefail errexit nounset +e +x")},
-		"read":     {text: true, only: "-r", check: func(a args) bool { return !slices.ContainsFunc(a.operands, not(private)) }},
+		"read":     {text: true, only: "-r", check: func(a args) bool { return every(a.operands, private) }},
 		"ps":       {text: true, only: "-e -f -A -p -o --sort", valued: "-p -o", check: each("aux ax auxww")},
 		"pgrep":    {text: true, only: "-a -f -l -x"},
 
@@ -142,7 +142,7 @@ var readers = sync.OnceValue(func() map[string]reader {
 
 // accepts reports whether the program stays read-only with these arguments.
 func (r reader) accepts(a args) bool {
-	if !r.blind && slices.ContainsFunc(a.all, not(Known)) {
+	if !r.blind && !Known(a.all...) {
 		return false
 	}
 	// What looks like an unsafe option counts wherever it stands, in case the
@@ -155,13 +155,11 @@ func (r reader) accepts(a args) bool {
 			return false
 		}
 	}
-	if r.only != "" && slices.ContainsFunc(a.flags, func(f flag) bool { return !listed(r.only, f.name) && !listed(r.only, f.arg) }) {
+	if r.only != "" && !every(a.flags, func(f flag) bool { return listed(r.only, f.name) || listed(r.only, f.arg) }) {
 		return false
 	}
 	return r.check == nil || r.check(a)
 }
-
-func not(f func(string) bool) func(string) bool { return func(s string) bool { return !f(s) } }
 
 func operands(most int) func(args) bool {
 	// Where options end at the first operand, all that follows it are operands.
@@ -172,7 +170,7 @@ func operands(most int) func(args) bool {
 
 func each(allowed string) func(args) bool {
 	return func(a args) bool {
-		return !slices.ContainsFunc(a.operands, func(operand string) bool { return !listed(allowed, operand) })
+		return every(a.operands, func(operand string) bool { return listed(allowed, operand) })
 	}
 }
 
@@ -184,11 +182,11 @@ func given(options string) func(args) bool {
 
 // dumpsOnly knows that xxd takes -ps for one option, and a second file for its output.
 func dumpsOnly(a args) bool {
-	return operands(1)(a) && !slices.ContainsFunc(a.flags, func(f flag) bool { return f.arg != f.name })
+	return operands(1)(a) && every(a.flags, func(f flag) bool { return f.arg == f.name })
 }
 
 func formatsOnly(a args) bool {
-	return !slices.ContainsFunc(a.operands, func(operand string) bool { return !strings.HasPrefix(operand, "+") })
+	return every(a.operands, func(operand string) bool { return strings.HasPrefix(operand, "+") })
 }
 
 func getsConfig(a args) bool {
@@ -229,9 +227,9 @@ func sedPrints(a args) bool {
 	if len(a.operands) > 0 && (len(scripts) == 0 || !option(a.all[0])) {
 		scripts = append(scripts, a.operands[0])
 	}
-	return !slices.ContainsFunc(scripts, func(script string) bool {
+	return every(scripts, func(script string) bool {
 		// The commonest, 10,20p, does not need the expression compiled.
-		return strings.Trim(script, "0123456789,;$p") != "" && !printingScript().MatchString(script)
+		return strings.Trim(script, "0123456789,;$p") == "" || printingScript().MatchString(script)
 	})
 }
 

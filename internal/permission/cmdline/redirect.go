@@ -1,7 +1,6 @@
 package cmdline
 
 import (
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +14,7 @@ func (a *analyzer) redirects(list []*syntax.Redirect) (input string) {
 	input = Unknown
 	for _, r := range list {
 		if r.N != nil && !number(r.N.Value) {
-			a.evaluates, a.assigned[Unknown] = true, true
+			a.evaluates = true
 			a.opaque(r) // {name}> assigns a variable
 		}
 		text := Unknown
@@ -95,23 +94,4 @@ func device(name string) bool {
 func number(s string) bool {
 	_, err := strconv.ParseUint(s, 10, 32)
 	return err == nil
-}
-
-// file records a use of each name, from every directory that the shell may be in.
-func (a *analyzer) file(use Use, names ...string) { a.filtered(use, Filter{}, names) }
-
-func (a *analyzer) filtered(use Use, filter Filter, names []string) {
-	const longestPath = 4096
-	for _, name := range names {
-		if name == "" || len(name) > longestPath || device(name) || !a.spend(1) {
-			continue
-		}
-		if filepath.IsAbs(name) {
-			a.Files = append(a.Files, File{name, use, filter})
-			continue
-		}
-		for _, dir := range a.dirs {
-			a.Files = append(a.Files, File{dir + "/" + name, use, filter})
-		}
-	}
 }

@@ -11,8 +11,10 @@ import (
 // Unknown stands, in a word or a path, for text that is known only at run time.
 const Unknown = "\uFFFC"
 
-// Known reports whether s is free of [Unknown] text.
-func Known(s string) bool { return !strings.Contains(s, Unknown) }
+// Known reports whether all the texts are free of [Unknown].
+func Known(texts ...string) bool {
+	return every(texts, func(s string) bool { return !strings.Contains(s, Unknown) })
+}
 
 // Limits past which a line is doubted instead of followed.
 const (
@@ -30,6 +32,16 @@ type Script struct {
 	Irreversible string
 	// Doubt says why the line may run something that Parts leaves out.
 	Doubt string
+}
+
+// Acting returns the parts that need a permission.
+func (s Script) Acting() []Part {
+	return slices.DeleteFunc(slices.Clone(s.Parts), func(p Part) bool { return p.ReadOnly || p.Implied })
+}
+
+// Uses reports whether the line puts any file to that use.
+func (s Script) Uses(use Use) bool {
+	return slices.ContainsFunc(s.Files, func(f File) bool { return f.Use == use })
 }
 
 // A Part is one program and its arguments, with wrappers taken off.
@@ -120,33 +132,6 @@ const (
 	Remove              // deleted or moved, with everything below it
 	Redirect            // written by the shell
 )
-
-// A Filter holds the patterns with which a search picks names.
-type Filter struct {
-	Include, Exclude, ExcludeDirs []string
-	SkipHidden, SkipIgnored       bool
-	// Opens means that a link to a file is followed, and Enters one to a directory.
-	Opens, Enters bool
-	// Splits holds the characters at which a name would be taken for several.
-	Splits string
-}
-
-// Skips reports whether the search passes over a file or directory.
-func (f Filter) Skips(name string, dir bool) bool {
-	matches := func(pattern string) bool {
-		ok, _ := path.Match(pattern, name)
-		return ok
-	}
-	switch {
-	case f.SkipHidden && strings.HasPrefix(name, "."):
-		return true
-	case dir:
-		return slices.ContainsFunc(f.ExcludeDirs, matches)
-	case len(f.Include) > 0:
-		return !slices.ContainsFunc(f.Include, matches)
-	}
-	return slices.ContainsFunc(f.Exclude, matches)
-}
 
 // Analyze reads a bash command line that starts in dir. Variables holds the
 // values that can be relied on, such as HOME. Patterns are expanded against the

@@ -34,7 +34,8 @@ type analyzer struct {
 	// implied is set inside a guess at what a program runs.
 	inherited []Word
 	implied   bool
-	// Bash runs commands that are quoted inside a value which it evaluates.
+	// When bash evaluates a value, that can assign any variable, and run the
+	// commands that are quoted inside it.
 	evaluates, quotesCode bool
 }
 
@@ -48,7 +49,7 @@ func newAnalyzer(dir string, variables map[string]string) *analyzer {
 // stale reports whether the line may change a variable whose value was used.
 func (a *analyzer) stale() bool {
 	for name := range a.used {
-		if a.assigned[name] || a.assigned[Unknown] || a.assigned["IFS"] {
+		if a.assigned[name] || a.assigned[Unknown] || a.evaluates || a.assigned["IFS"] {
 			return true
 		}
 	}
@@ -213,7 +214,7 @@ func (a *analyzer) forLoop(cmd *syntax.ForClause) {
 	}
 	values := texts(a.words(iter.Items))
 	_, shadows := a.variables[name]
-	if a.variables == nil || shadows || cmd.Select || len(values) == 0 || len(values) > maxValues || !Known(strings.Join(values, "")) {
+	if a.variables == nil || shadows || cmd.Select || len(values) == 0 || len(values) > maxValues || !Known(values...) {
 		a.assigned[name] = true
 		a.statements(cmd.Do)
 		return
@@ -246,7 +247,7 @@ func (a *analyzer) declaration(cmd *syntax.DeclClause) {
 	harmlessAll := cmd.Variant.Value == "export" && len(cmd.Args) > 0
 	for _, arg := range cmd.Args {
 		if arg.Name == nil {
-			a.evaluates, a.assigned[Unknown], harmlessAll = true, true, false
+			a.evaluates, harmlessAll = true, false
 			words = append(words, a.words([]*syntax.Word{arg.Value})...)
 			continue
 		}
@@ -284,7 +285,7 @@ func (a *analyzer) scan(root syntax.Node) {
 			}
 		}
 		if a.spend(0) && a.evaluated(node) {
-			a.evaluates, a.assigned[Unknown] = true, true
+			a.evaluates = true
 			a.opaque(node)
 		}
 		return a.spend(0)

@@ -137,13 +137,3 @@ func harmless(name string) bool {
 func private(name string) bool {
 	return syntax.ValidName(name) && name == strings.ToLower(name) && !strings.HasSuffix(name, "_proxy") && !strings.HasPrefix(name, "npm_")
 }
-
-// listed reports whether word is one of the blank-separated words in list.
-func listed(list, word string) bool {
-	for item := range strings.FieldsSeq(list) {
-		if item == word {
-			return true
-		}
-	}
-	return false
-}

@@ -31,32 +31,6 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 	}
 })
 
-// runners are the programs that run a command but matter themselves, each with
-// the number of operands that come before it.
-var runners = sync.OnceValue(func() map[string]int {
-	all := map[string]int{}
-	for skip, names := range []string{
-		`sudo doas pkexec setsid ionice strace ltrace unshare nsenter busybox watch parallel trap eval npx bunx uvx
-			caffeinate fakeroot valgrind xvfb-run jobs --`,
-		`su runuser flock chroot chrt taskset script ssh`,
-	} {
-		for name := range strings.FieldsSeq(names) {
-			all[name] = skip
-		}
-	}
-	for name, w := range wrappers() {
-		all[name] = w.operands
-	}
-	return all
-})
-
-const (
-	shells = "sh bash dash zsh ksh ash fish"
-	// launchers run a command after one of the verbs.
-	launchers     = "uv poetry pipenv pdm conda bundle npm pnpm yarn mise direnv"
-	launcherVerbs = "run exec dlx"
-)
-
 // wrapper follows the command inside a wrapper, if it understands all of it.
 func (a *analyzer) wrapper(name string, part Part, input string) bool {
 	w, ok := wrappers()[name]
@@ -93,7 +67,7 @@ func (a *analyzer) wrapper(name string, part Part, input string) bool {
 		return false
 	}
 	words = words[w.operands:]
-	if own := part.Words[:len(part.Words)-len(words)]; !Known(strings.Join(texts(own), "")) {
+	if own := part.Words[:len(part.Words)-len(words)]; !Known(texts(own)...) {
 		a.doubt(name + " has arguments that are known only when it runs")
 	}
 	if name == "env" && (option(part.Words[1].Text) || len(variables) > 0) {
@@ -117,7 +91,7 @@ func fill(words []Word, placeholder string) []Word {
 	for i := 0; i < len(words) && placeholder != ""; i++ {
 		words[i].Text = strings.ReplaceAll(words[i].Text, placeholder, Unknown)
 	}
-	if Known(strings.Join(texts(words), "")) {
+	if Known(texts(words)...) {
 		words = append(words, Word{Text: Unknown})
 	}
 	return words
@@ -171,113 +145,4 @@ func (a *analyzer) script(source string, variables []Word, language syntax.LangV
 	defer func(outer []Word) { a.inherited = outer }(a.inherited)
 	a.inherited = variables
 	a.line(source, language)
-}
-
-// runner guesses what a program that is not fully understood will run.
-func (a *analyzer) runner(name string, part Part, input string) {
-	words := part.Words
-	skip, runs := runners()[name]
-	switch {
-	case name == "find":
-		a.guess(func() { a.findActions(words) })
-	case name == "git":
-		a.guess(func() { a.gitActions(texts(words)) })
-	case name == "source" || name == ".":
-		if len(words) > 1 && generated(words[1].Text) {
-			a.doubt("it runs text that is known only then")
-		}
-		a.dirs = union(a.dirs, unknownDir)
-	case listed(shells, name):
-		a.guess(func() { a.otherShell(words, input) })
-	case name == "command" && len(words) > 1 && listed("-v -V", words[1].Text):
-	case listed(launchers, name) && len(words) > 1 && listed(launcherVerbs, words[1].Text):
-		a.guess(func() { a.operands(words[1:], 0, input) })
-	case runs:
-		if name == "xargs" {
-			words = append(slices.Clip(words), Word{Text: Unknown})
-		}
-		a.guess(func() { a.operands(words, skip, input) })
-	}
-}
-
-func (a *analyzer) guess(f func()) {
-	defer func(outer bool) { a.implied = outer }(a.implied)
-	a.implied = true
-	a.aside(f)
-}
-
-// generated reports whether a script's name is not that of an ordinary file.
-func generated(name string) bool {
-	return !Known(name) || strings.HasPrefix(name, "/dev/") || strings.HasPrefix(name, "/proc/")
-}
-
-// operands tries each place where the command may start, as words and as a line.
-func (a *analyzer) operands(words []Word, skip int, input string) {
-	const special = " \t\n;&|<>(){}'\"`$\\"
-	name, all := program(words[0].Text), texts(words)
-	starts := operandStarts(words, skip)
-	for i, word := range all {
-		// As in env -S'rm x' and su --command='rm x'.
-		own := len(starts) == 0 || i < starts[len(starts)-1]
-		if own && option(word) && (strings.ContainsAny(word, special) || name == "env" && (strings.Contains(word, "S") || strings.HasPrefix(word, "--s"))) {
-			a.doubt("an option may hold a command")
-		}
-	}
-	for _, i := range starts {
-		switch {
-		case !a.spend(len(words) / 4):
-			return
-		case listed("watch ssh eval parallel", name): // these join their arguments
-			a.script(strings.Join(all[i:], " "), nil, bash)
-		case strings.ContainsAny(all[i], special):
-			a.script(all[i], nil, bash)
-		}
-		a.command(Part{Words: words[i:]}, input)
-	}
-}
-
-func (a *analyzer) otherShell(words []Word, input string) {
-	inline := slices.ContainsFunc(words[1:], func(w Word) bool { return option(w.Text) && w.Text[1] != '-' && strings.Contains(w.Text, "c") })
-	switch {
-	case inline:
-		for _, word := range words[1:] {
-			if !option(word.Text) {
-				a.script(word.Text, nil, bash)
-			}
-		}
-	case len(words) == 2 && listed("--version --help", words[1].Text):
-	case !slices.ContainsFunc(words[1:], func(w Word) bool { return strings.ContainsAny(w.Text, "./") && !generated(w.Text) }) ||
-		slices.ContainsFunc(words, func(w Word) bool { return w.Text == "-s" }) || generated(words[1].Text):
-		a.script(input, nil, bash) // no script is named, so it comes from the input
-	}
-}
-
-func (a *analyzer) findActions(words []Word) {
-	for i, word := range words {
-		if listed("-exec -execdir -ok -okdir", word.Text) && a.spend((len(words)-i)/4) {
-			action := words[i+1:]
-			for end, w := range action {
-				if w.Text == ";" || w.Text == "+" && end > 0 && action[end-1].Text == "{}" {
-					action = action[:end]
-					break
-				}
-			}
-			a.command(Part{Words: fill(action, "{}")}, Unknown)
-		}
-	}
-}
-
-// gitActions follows the commands that git takes as arguments.
-func (a *analyzer) gitActions(words []string) {
-	for i := 2; i < len(words) && a.spend(0); i++ {
-		switch previous := words[i-1]; {
-		case previous == "-c" && strings.HasPrefix(strings.ToLower(words[i]), "alias."):
-			a.doubt("it defines an alias for git")
-		case listed("-x --exec", previous) && slices.Contains(words[:i], "rebase"):
-			a.script(words[i], nil, bash)
-		case previous == "foreach" && words[i-2] == "submodule", previous == "run" && words[i-2] == "bisect":
-			rest := slices.DeleteFunc(slices.Clone(words[i:]), func(word string) bool { return word == "--recursive" })
-			a.script(strings.Join(rest, " "), nil, bash)
-		}
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"hx/internal/base/testenv"
@@ -61,10 +63,38 @@ type world struct {
 	t *testing.T
 	// home holds .hx. dir is the project, which lies outside it.
 	home, dir string
-	server    *fake.Server
+	server    *model
 	// env is the whole environment. A later entry wins.
 	env []string
 }
+
+// A model is a server that keeps the request for a title out of a test's way.
+// That comes at no set time, so it takes no reply from the script and is not
+// among the Requests. Unless title is set it is refused, and so changes neither
+// the screen nor the bill.
+type model struct {
+	*fake.Server
+	title atomic.Pointer[string]
+}
+
+func startModel(script fake.Script) *model {
+	m := &model{}
+	m.Server = fake.Start(func(r *fake.Request) fake.Reply {
+		if !forTitle(r) {
+			return script(r)
+		} else if title := m.title.Load(); title != nil {
+			return say(*title)
+		}
+		return fake.Reply{Status: http.StatusBadRequest, Error: "no title"}
+	})
+	return m
+}
+
+func forTitle(r *fake.Request) bool {
+	return len(r.Tools) == 0 && strings.Contains(r.System, "a title")
+}
+
+func (m *model) Requests() []*fake.Request { return slices.DeleteFunc(m.Server.Requests(), forTitle) }
 
 // newWorld returns a world whose model gives these replies in order.
 func newWorld(t *testing.T, replies ...fake.Reply) *world {
@@ -75,7 +105,7 @@ func newWorld(t *testing.T, replies ...fake.Reply) *world {
 func newScriptedWorld(t *testing.T, script fake.Script) *world {
 	t.Helper()
 	root := testenv.TempDir(t)
-	w := &world{t: t, home: filepath.Join(root, "home"), dir: filepath.Join(root, "project"), server: fake.Start(script)}
+	w := &world{t: t, home: filepath.Join(root, "home"), dir: filepath.Join(root, "project"), server: startModel(script)}
 	tmp := filepath.Join(root, "tmp")
 	for _, dir := range []string{w.home, w.dir, tmp} {
 		if err := os.Mkdir(dir, 0o755); err != nil {
@@ -89,13 +119,29 @@ func newScriptedWorld(t *testing.T, script fake.Script) *world {
 	}
 	t.Cleanup(func() {
 		w.server.Close()
-		for i, r := range w.server.Requests() {
+		for i, r := range w.server.Server.Requests() {
 			if r.Refused != nil {
 				t.Errorf("the server refused request %d: %v", i, r.Refused)
 			}
 		}
 	})
+	w.listModels()
 	return w
+}
+
+// listModels caches the catalogue, which hx would otherwise fetch while the test
+// runs. A test that signs in to another route calls it again.
+func (w *world) listModels() {
+	w.t.Helper()
+	w.run("models").ok()
+}
+
+// firstRun makes the world one in which hx has never run.
+func (w *world) firstRun() {
+	w.t.Helper()
+	if err := os.RemoveAll(filepath.Join(w.home, ".hx")); err != nil {
+		w.t.Fatal(err)
+	}
 }
 
 // write creates files in the project.

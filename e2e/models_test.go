@@ -15,6 +15,7 @@ import (
 func TestModelsAreListedAndCached(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
+	w.firstRun()
 	table := strings.Join(strings.Fields(w.run("models").ok().stdout), " ")
 	wantContains(t, table, "anthropic/claude-sonnet-4.5 200k 3 15 0.3 3.75 yes", "example/text-only 32k 0.1 0.4 - - no")
 
@@ -38,7 +39,6 @@ func TestModelsAreListedAndCached(t *testing.T) {
 func TestADroppedModelIsReported(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, say("Still here."))
-	w.run("models").ok()
 	out := w.run("-p", "hi", "--model", "vendor/retired").ok()
 	wantContains(t, out.stderr, "does not list the model vendor/retired")
 }
@@ -56,6 +56,7 @@ func TestASessionMovesBetweenRoutes(t *testing.T) {
 	w.write(map[string]string{"a.txt": "<a> & b\n"})
 	w.env = append(w.env, "ANTHROPIC_API_KEY=key-anthropic", "HX_ANTHROPIC_BASE_URL="+w.server.URL,
 		"OPENAI_API_KEY=key-openai", "HX_OPENAI_BASE_URL="+w.server.URL, "OLLAMA_HOST="+w.server.URL+fake.Compatible)
+	w.listModels()
 
 	w.run("-p", "Read it.").ok()
 	for _, model := range []string{"anthropic-api/claude-opus-5-5", "openai-api/gpt-5.5", "ollama/qwen3", "anthropic-api/claude-opus-5-5"} {

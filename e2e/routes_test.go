@@ -48,6 +48,7 @@ func TestEachRouteServesAWholeSessionAndKeepsItsCredential(t *testing.T) {
 			w.env = append(w.env, "ANTHROPIC_API_KEY=secret-of-anthropic", "OPENAI_API_KEY=secret-of-openai",
 				"OWN_KEY=secret-of-own", "DEVIN_API_KEY="+devintest.Token, "HX_DEVIN_BASE_URL="+devin.URL,
 				"HX_ANTHROPIC_BASE_URL="+w.server.URL, "HX_OPENAI_BASE_URL="+w.server.URL, "HX_CODEX_BASE_URL="+w.server.URL+fake.Codex)
+			w.listModels()
 
 			w.run("-p", "Look.", "--image", "shot.png", "--model", model, "--effort", "high").ok()
 			compacting := w.command("-p", "Go on.", "-c")

@@ -72,6 +72,7 @@ func TestModelAndEffortPickers(t *testing.T) {
 
 func TestDroppedModelOpensThePicker(t *testing.T) {
 	w := newChat(t)
+	w.firstRun() // so that the news comes after the first frame
 	w.settings(`{"models": {"model": "example/retired"}}`)
 	w.interact().see("example/retired", "Type to filter", "example/text-only")
 }

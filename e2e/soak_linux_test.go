@@ -110,7 +110,7 @@ func footprintOf(pid int) footprint {
 func TestSoakLeaksNothing(t *testing.T) {
 	t.Parallel()
 	model, rng := &chaos{rng: rand.New(rand.NewPCG(1, 2))}, rand.New(rand.NewPCG(3, 4))
-	w := newScriptedWorld(t, fake.Titled("A title", model.reply))
+	w := newScriptedWorld(t, model.reply)
 	w.settings(fmt.Sprintf(`{"providers": {"own": {"base_url": %q, "context_window": 24000}}}`, w.server.URL+fake.Compatible))
 	tm := w.interact("--model", "own/m", "--mode", "bypass").send("go")
 	pid := tm.cmd.Process.Pid

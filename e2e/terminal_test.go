@@ -56,23 +56,18 @@ type terminal struct {
 	changed chan struct{}
 }
 
-// newChat is newWorld for the interface, which also asks for a title.
+// newChat is newWorld for a test that runs beside the others.
 func newChat(t *testing.T, replies ...fake.Reply) *world {
 	t.Helper()
 	t.Parallel()
-	return newScriptedWorld(t, fake.Titled("A title", fake.Sequence(replies...)))
+	return newWorld(t, replies...)
 }
 
-// turns returns the requests other than those for a title.
-func (w *world) turns() []*fake.Request {
-	return slices.DeleteFunc(w.server.Requests(), func(r *fake.Request) bool { return len(r.Tools) == 0 })
-}
+// turns returns the requests of the conversation.
+func (w *world) turns() []*fake.Request { return w.server.Requests() }
 
 // lastPrompt returns the newest message of the latest turn's request.
-func (w *world) lastPrompt() fake.Message {
-	turns := w.turns()
-	return turns[len(turns)-1].Last()
-}
+func (w *world) lastPrompt() fake.Message { return w.request(-1).Last() }
 
 // interact starts the interface in a window of 80 by 24, and waits for the editor.
 func (w *world) interact(args ...string) *terminal {

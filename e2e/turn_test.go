@@ -100,7 +100,7 @@ func TestConcurrentApprovalsWaitInLine(t *testing.T) {
 	task := func(name string) fake.Call {
 		return fake.Call{Name: "Task", Args: fmt.Sprintf(`{"subagent_type":"general","prompt":"make %s"}`, name)}
 	}
-	w := newScriptedWorld(t, fake.Titled("A title", func(r *fake.Request) fake.Reply {
+	w := newScriptedWorld(t, func(r *fake.Request) fake.Reply {
 		_, name, sub := strings.Cut(r.Messages[0].Text, "make ")
 		switch {
 		case len(r.Results()) > 0 && sub:
@@ -111,7 +111,7 @@ func TestConcurrentApprovalsWaitInLine(t *testing.T) {
 			return bash("touch " + name[:1])
 		}
 		return fake.Reply{Calls: []fake.Call{task("a"), task("b")}}
-	}))
+	})
 	tm := w.interact("go").see("general agent", "1 other waiting").send(enter).gone("other waiting")
 	tm.see("Run this command?").send(enter).see("All done.")
 	wantEqual(t, w.read("a")+w.read("b"), "")
@@ -196,4 +196,12 @@ func TestAnInterruptedReplyIsBilledAsCharged(t *testing.T) {
 	tm.send("/cost", enter).see("$7.25 for 1 request")
 	wantLacks(t, tm.text(), "estimates")
 	wantContains(t, w.run("sessions", "--json").ok().stdout, "7.25")
+}
+
+func TestTheFirstExchangeEarnsATitle(t *testing.T) {
+	w := newChat(t, say("Hello."))
+	w.server.title.Store(new("A friendly greeting"))
+	tm := w.interact("hi").see("Hello.")
+	tm.until("the title", func() bool { return w.sessions()[0].Title == "A friendly greeting" })
+	tm.send("/cost", enter).see("for 2 requests", "title")
 }

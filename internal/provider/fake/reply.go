@@ -67,17 +67,6 @@ func Sequence(replies ...Reply) Script {
 	}
 }
 
-// Titled answers each request that offers no tools with title, and leaves the
-// others to script.
-func Titled(title string, script Script) Script {
-	return func(r *Request) Reply {
-		if len(r.Tools) == 0 {
-			return Reply{Text: title}
-		}
-		return script(r)
-	}
-}
-
 func withIDs(calls []Call) []Call {
 	calls = slices.Clone(calls)
 	for i := range calls {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -265,6 +266,16 @@ func TestChatGPTReportsItsUsageWindows(t *testing.T) {
 
 // FuzzStream checks that whatever a server sends, a reply that is accepted can
 // be stored and sent back.
+func TestDeltasThatArriveTogetherAreJoinedInOrder(t *testing.T) {
+	say, think := func(s string) string { return delta(`"content":"` + s + `"`) }, func(s string) string { return delta(`"reasoning":"` + s + `"`) }
+	tr := startTrial(t, "openrouter", events(think("a"), think("b"), say("c"), say("d"), think("e"), say("f"), callDelta("0", "1", "Bash", "{}"), say("g"), stop))
+	tr.step()
+	want := []llm.Delta{llm.ReasoningDelta("ab"), llm.TextDelta("cd"), llm.ReasoningDelta("e"), llm.TextDelta("f"), llm.CallDelta{Name: "Bash", Bytes: 2}, llm.TextDelta("g")}
+	if !slices.Equal(tr.deltas, want) {
+		t.Errorf("got %v", tr.deltas)
+	}
+}
+
 func FuzzStream(f *testing.F) {
 	// Nothing is started for an input: the routers are shared, and no socket is used.
 	client, server := httpx.Client(), &canned{}

@@ -50,7 +50,7 @@ func (p *Provider) Stream(ctx context.Context, req *llm.Request, emit func(llm.D
 		return nil, err
 	}
 	defer stream.Close()
-	d := &decoder{emit: emit, prefix: prefix, byIndex: map[int]*draft{}}
+	d := &decoder{emit: stream.Emit, prefix: prefix, byIndex: map[int]*draft{}}
 	err = d.read(stream)
 	return d.reply(), err
 }

@@ -42,7 +42,7 @@ func (p *Provider) Stream(ctx context.Context, req *llm.Request, emit func(llm.D
 		return nil, err
 	}
 	defer stream.Close()
-	d := newDecoder(emit, !p.opts.OpenRouter)
+	d := newDecoder(stream.Emit, !p.opts.OpenRouter)
 	err = d.read(stream)
 	reply := d.reply()
 	if p.opts.OpenRouter && d.usage == nil {

@@ -56,7 +56,7 @@ func (p *Provider) Stream(ctx context.Context, req *llm.Request, emit func(llm.D
 		return nil, err
 	}
 	defer stream.Close()
-	d := &decoder{emit: emit, byKey: map[string]*draft{}}
+	d := &decoder{emit: stream.Emit, byKey: map[string]*draft{}}
 	err = d.read(stream)
 	reply := d.reply()
 	reply.Quotas = quotas(stream.Header)

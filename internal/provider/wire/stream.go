@@ -104,6 +104,10 @@ func (s *Stream) readLine() error {
 	}
 }
 
+// Emit shows a delta of the reply. Text that arrived together is shown together,
+// which saves a front end much of its work and delays nothing.
+func (s *Stream) Emit(delta llm.Delta) { s.body.hold(delta) }
+
 // Failure returns the error that the current event reports.
 func (s *Stream) Failure() error { return s.endpoint.failure(0, nil, s.data, s.credential) }
 
@@ -128,6 +132,7 @@ func (s *Stream) quote(data []byte) string {
 // Close ends the stream. The connection can serve the next step only if its
 // response has been read to the end, which is worth a short wait.
 func (s *Stream) Close() {
+	s.body.release()
 	if s.reusable {
 		limit := time.AfterFunc(100*time.Millisecond, s.cancel)
 		_, _ = io.Copy(io.Discard, s.body.ReadCloser) // a failure only costs the connection
@@ -145,6 +150,33 @@ type tap struct {
 	// waits counts the reads that had to wait for the server; the last did if waited is set.
 	waits  int
 	waited bool
+	// reasoning, and then text, have been decoded since the last read.
+	reasoning, text []byte
+}
+
+func (t *tap) hold(delta llm.Delta) {
+	switch d := delta.(type) {
+	case llm.TextDelta:
+		t.text = append(t.text, d...)
+	case llm.ReasoningDelta:
+		if len(t.text) > 0 {
+			t.release()
+		}
+		t.reasoning = append(t.reasoning, d...)
+	default:
+		t.release()
+		t.emit(delta)
+	}
+}
+
+func (t *tap) release() {
+	if len(t.reasoning) > 0 {
+		t.emit(llm.ReasoningDelta(t.reasoning))
+	}
+	if len(t.text) > 0 {
+		t.emit(llm.TextDelta(t.text))
+	}
+	t.text, t.reasoning = t.text[:0], t.reasoning[:0]
 }
 
 // Waking for each delta of a long reply costs more CPU than decoding and drawing
@@ -156,6 +188,7 @@ const (
 
 func (t *tap) Read(p []byte) (int, error) {
 	const kept = 4 << 10
+	t.release()
 	if t.waited && t.waits > eagerWaits {
 		time.Sleep(gatherTime)
 	}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -49,4 +50,18 @@ func Read(r io.Reader, limit int) (string, error) {
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	return string(data), err
+}
+
+// ReadLine reads into buf a line of at most limit bytes, with its ending. Unlike
+// a [bufio.Scanner] it does not search a long line again after each read.
+func ReadLine(r *bufio.Reader, buf []byte, limit int) ([]byte, error) {
+	for line := buf[:0]; ; {
+		piece, err := r.ReadSlice('\n')
+		if len(line)+len(piece) > limit {
+			return nil, ErrTooLarge
+		}
+		if line = append(line, piece...); !errors.Is(err, bufio.ErrBufferFull) {
+			return line, err
+		}
+	}
 }

@@ -222,3 +222,35 @@ func TestNoFailureRepeatsACredential(t *testing.T) {
 		t.Errorf("hx said:\n%s", said)
 	}
 }
+
+func TestMetadataOfAnotherIssuerIsOnlyAReferral(t *testing.T) {
+	i := &issuer{mcp: streamable()}
+	var front string
+	named := serve(t, func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path == "/token" {
+			req.Host = strings.TrimPrefix(front, "http://") // whose resource the token is for
+		}
+		i.serve(w, req)
+	})
+	front = serve(t, func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch req.URL.Path {
+		case "/mcp":
+			i.serve(w, req)
+		case "/resource":
+			fmt.Fprintf(w, `{"resource":"%[1]s/mcp","authorization_servers":["%[1]s"],"scopes_supported":["read"]}`, front)
+		case "/.well-known/oauth-authorization-server":
+			fmt.Fprintf(w, `{"issuer":%q,"authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[2]s/token",
+				"registration_endpoint":"%[2]s/register","code_challenge_methods_supported":["S256"]}`, named, front)
+		default:
+			t.Errorf("%s was taken from metadata that its issuer did not publish", req.URL.Path)
+		}
+	})
+	cfg := newConfig(testenv.TempDir(t), servers{"s": {URL: front + "/mcp"}})
+	paste(t, cfg)
+	r := startIn(t, cfg)
+	r.expect("mcp__s__echo", `{}`, "{}")
+	if grant, _ := r.keys.Grant(grantName(cfg.MCP["s"])); grant.Extra["scope"] != "read" || grant.Extra["token_url"] != named+"/token" {
+		t.Errorf("saved %v", grant.Extra)
+	}
+}

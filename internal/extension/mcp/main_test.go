@@ -30,6 +30,9 @@ func TestMain(m *testing.M) {
 	switch role := os.Getenv("TEST_SERVER"); role {
 	case "":
 		os.Exit(m.Run())
+	case "padded":
+		for requests := json.NewDecoder(os.Stdin); answerPadded(os.Stdout, requests, "", "\n"); {
+		}
 	case "late":
 		_, _ = os.ReadFile("go") // a FIFO
 		fallthrough

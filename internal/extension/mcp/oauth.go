@@ -66,7 +66,7 @@ func Login(ctx context.Context, cfg *config.Config, name string, opts LoginOptio
 	more := strings.Fields(old.Extra["scope"] + " " + strings.Join(opts.Scopes, " "))
 	var resource string
 	settings := &sdkauth.AuthorizationCodeHandlerConfig{
-		RedirectURL: callback.URL, Client: httpx.Client(), RequestRefreshToken: true, AcceptUnadvertisedIss: true,
+		RedirectURL: callback.URL, RequestRefreshToken: true, AcceptUnadvertisedIss: true,
 		ScopeFilter: func(named []string) []string {
 			return slices.Compact(slices.Sorted(slices.Values(append(more, named...))))
 		},
@@ -82,14 +82,7 @@ func Login(ctx context.Context, cfg *config.Config, name string, opts LoginOptio
 		},
 	}
 	opts.identify(settings)
-	handler, err := sdkauth.NewAuthorizationCodeHandler(settings)
-	if err != nil {
-		return err
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, spec.URL, nil)
-	if err == nil {
-		err = handler.Authorize(ctx, req, &http.Response{StatusCode: http.StatusUnauthorized, Header: header, Body: http.NoBody})
-	}
+	err = authorize(ctx, settings, spec.URL, header)
 	if err != nil && resource == "" && opts.ClientID == "" && strings.Contains(err.Error(), "regist") {
 		return fmt.Errorf("sign in to %s: %w; if the service gave you a client id, pass it with --client-id", name, explain(err))
 	} else if err != nil {

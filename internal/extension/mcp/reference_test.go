@@ -103,12 +103,10 @@ func TestServerFilesystem(t *testing.T) {
 	}
 }
 
-// unsupported lists the conformance scenarios for what hx does not do. The
-// last has metadata that names another issuer, which RFC 8414 says to refuse.
+// unsupported lists the conformance scenarios for what hx does not do.
 var unsupported = []string{
 	"elicitation-sep1034-client-defaults", "auth/basic-cimd",
 	"auth/client-credentials-jwt", "auth/client-credentials-basic", "auth/cross-app-access-complete-flow",
-	"auth/2025-03-26-oauth-metadata-backcompat",
 }
 
 func TestConformance(t *testing.T) {

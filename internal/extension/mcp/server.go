@@ -303,6 +303,10 @@ func (s *server) status() (Status, []*remote) {
 	return status, s.tools
 }
 
+func tooLarge() error {
+	return fmt.Errorf("it sent a message %w of %s", text.ErrTooLarge, text.Bytes(maxMessage))
+}
+
 // A fault is an error in hx's own words, which the SDK's wrapping would bury.
 type fault struct{ error }
 
@@ -312,6 +316,10 @@ func (f fault) Unwrap() error { return f.error }
 func explain(err error, secrets ...string) error {
 	if f, ok := errors.AsType[fault](err); ok {
 		return f
+	}
+	// The SDK keeps only the text of these.
+	if said := err.Error(); strings.Contains(said, "read body: http: request body too large") || strings.Contains(said, "SSE event exceeded") {
+		return tooLarge()
 	}
 	return errors.New(text.Brief(auth.Redact(httpx.Explain(err).Error(), secrets...), 2000))
 }

@@ -56,8 +56,7 @@ func (t *stdio) Connect(context.Context) (sdk.Connection, error) {
 	}
 	defer theirOut.Close()
 
-	p := &pipes{conn: t.conn, in: in, out: out, lines: bufio.NewScanner(out)}
-	p.lines.Buffer(nil, maxMessage)
+	p := &pipes{conn: t.conn, in: in, out: out, lines: bufio.NewReader(out)}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, &p.stderr
 	if p.process, err = proc.Start(cmd); err != nil {
 		_, _ = in.Close(), out.Close()
@@ -86,7 +85,7 @@ type pipes struct {
 	conn    *connection
 	process *proc.Process
 	in, out *os.File
-	lines   *bufio.Scanner
+	lines   *bufio.Reader
 	stderr  tail
 
 	writing sync.Mutex
@@ -96,18 +95,20 @@ type pipes struct {
 func (p *pipes) SessionID() string { return "" }
 
 func (p *pipes) Read(context.Context) (jsonrpc.Message, error) {
-	for p.lines.Scan() {
-		if message, err := jsonrpc.DecodeMessage([]byte(p.lines.Text())); err == nil {
+	for {
+		line, err := text.ReadLine(p.lines, nil, maxMessage+len("\n"))
+		if message, err := jsonrpc.DecodeMessage(line); err == nil {
 			return message, nil
 		}
+		switch {
+		case errors.Is(err, os.ErrClosed):
+			return nil, io.EOF
+		case errors.Is(err, text.ErrTooLarge):
+			return nil, p.fail(tooLarge())
+		case err != nil:
+			return nil, p.fail(p.exit())
+		}
 	}
-	switch err := p.lines.Err(); {
-	case errors.Is(err, os.ErrClosed):
-		return nil, io.EOF
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, p.fail(fmt.Errorf("it sent a message %w of %s", text.ErrTooLarge, text.Bytes(maxMessage)))
-	}
-	return nil, p.fail(p.exit())
 }
 
 func (p *pipes) Write(ctx context.Context, message jsonrpc.Message) error {

@@ -72,7 +72,8 @@ func (s *Stream) Next(v any) bool {
 func (s *Stream) readEvent() bool {
 	s.data = s.data[:0]
 	for {
-		err := s.readLine()
+		var err error
+		s.line, err = text.ReadLine(s.lines, s.line, maxBody-len(s.data))
 		line := bytes.TrimSpace(bytes.TrimPrefix(s.line, []byte("\ufeff")))
 		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
 			s.data = append(s.data, bytes.TrimSpace(value)...)
@@ -86,20 +87,6 @@ func (s *Stream) readEvent() bool {
 			return false
 		case err != nil || len(line) == 0 && len(s.data) > 0:
 			return len(s.data) > 0
-		}
-	}
-}
-
-func (s *Stream) readLine() error {
-	s.line = s.line[:0]
-	for {
-		piece, err := s.lines.ReadSlice('\n')
-		if len(s.data)+len(s.line)+len(piece) > maxBody {
-			s.line = nil
-			return text.ErrTooLarge
-		}
-		if s.line = append(s.line, piece...); !errors.Is(err, bufio.ErrBufferFull) {
-			return err
 		}
 	}
 }

@@ -16,6 +16,42 @@ func TestEveryWayToMakeANewLine(t *testing.T) {
 	wantContains(t, w.lastPrompt().Text, "a\nb\nc\nd")
 }
 
+// An input method draws its candidates at the real cursor, and commits several
+// characters in one write.
+func TestInputMethods(t *testing.T) {
+	w := newChat(t, say("Seen."))
+	tm := w.interact().send("[]", ctrl('b'))
+	typed, column := "[", 3
+	wantCaret := func(column int) {
+		t.Helper()
+		tm.until(fmt.Sprintf("the cursor on the bracket in column %d after %q", column, typed), func() bool {
+			tm.mu.Lock()
+			defer tm.mu.Unlock()
+			at := tm.screen.CursorPosition()
+			return !tm.screen.CursorHidden() && at.X == column && tm.screen.CellAt(at.X, at.Y).Content == "]"
+		})
+	}
+	for _, commit := range []struct {
+		text  string
+		cells int
+	}{{"日本語", 6}, {"한글", 4}, {"e\u0301", 1}, {"👍🏽", 2}, {"👩‍💻", 2}, {"🇯🇵", 2}, {"น้ำ", 1}, {"，", 2}} {
+		typed, column = typed+commit.text, column+commit.cells
+		tm.send(commit.text)
+		wantCaret(column)
+	}
+	tm.send("👩‍💻")
+	wantCaret(column + 2)
+	tm.send(backspace)
+	wantCaret(column)
+
+	// The last wide character that fits ends the row, and the caret goes on in the next.
+	more := strings.Repeat("語", (80-column)/2+1)
+	tm.send(more)
+	wantCaret(2 + 2)
+	tm.send(enter).see("Seen.")
+	wantContains(t, w.lastPrompt().Text, typed+more+"]")
+}
+
 func TestLargePasteIsFoldedEditableAndSentWhole(t *testing.T) {
 	var lines []string
 	for i := range 5000 {

@@ -37,7 +37,7 @@ func TestStreamedTurnReachesTheScrollbackOnce(t *testing.T) {
 
 			wantOnce(t, tm.text(), append(marks, "tell me", "notes.txt", "cell語", "\nfunc last() {}\n", idle)...)
 			wantLacks(t, tm.text(), "**", "```", "interrupts")
-			wantLacks(t, tm.raw(), ansi.EraseEntireScreen, ansi.EraseEntireDisplay, ansi.SetModeAltScreenSaveCursor)
+			wantLacks(t, tm.raw(), ansi.SetModeAltScreenSaveCursor)
 
 			tm.send(ctrl('d')).exits(0)
 			wantOnce(t, tm.text(), append(marks, "hx resume")...)
@@ -58,15 +58,24 @@ func TestStreamedTurnReachesTheScrollbackOnce(t *testing.T) {
 	}
 }
 
-func TestResizeWrapsAgainWithoutDuplicates(t *testing.T) {
-	reply, marks := essay(20)
-	tm := newChat(t, say(reply)).interact("go").see(marks[len(marks)-1], idle)
-	for width := 79; width >= 40; width-- {
-		tm.resize(width, 24)
+// The emulator cuts its rows, where tmux wraps them.
+func TestNarrowingLeavesFinishedLinesAlone(t *testing.T) {
+	for _, paragraphs := range []int{1, 20} {
+		t.Run(fmt.Sprint(paragraphs), func(t *testing.T) {
+			reply, _ := essay(paragraphs)
+			w := newChat(t, say(reply+"The end."))
+			cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", `echo earlier; exec "$0" go`, binary)
+			cmd.Dir, cmd.Env = w.dir, w.env
+			tm := w.attach(cmd, 80, 24, color.Black).see("The end.", idle)
+			for width := 79; width >= 30; width-- {
+				tm.resize(width, 24)
+			}
+			rule := strings.Repeat("─", 30)
+			tm.send("x").see("The end.\n\n" + rule + "\n❯ x\n" + rule + "\n")
+			wantOnce(t, tm.text(), "earlier", "Start000", "The end.", "❯ x")
+			wantEqual(t, strings.Count(tm.text(), "Start"), paragraphs)
+		})
 	}
-	tm.until("a repaint", func() bool { return strings.Contains(tm.raw(), ansi.EraseEntireDisplay) && holdsAll(tm.text(), marks) })
-	tm.send("x").see("❯ x")
-	wantOnce(t, tm.text(), marks...)
 }
 
 func TestFullscreenPinsThePromptAndScrolls(t *testing.T) {
@@ -105,16 +114,6 @@ func TestEscapeCodesAreShownInert(t *testing.T) {
 	tm := w.interact().send("@name").see("name␛").send(ctrl('u')).paste("pasted " + attack).see("pasted ␛")
 	tm.send(enter).see("reply ␛", idle).send(ctrl('o')).see("collapses")
 	wantLacks(t, tm.raw(), "\x1b]52", "\x1b[2J")
-}
-
-func TestCursorSitsAtTheCaretAmongWideCharacters(t *testing.T) {
-	tm := newChat(t).interact().send("語👍e\u0301z", ctrl('b'), "!").see("!z")
-	tm.mu.Lock()
-	defer tm.mu.Unlock()
-	at := tm.screen.CursorPosition()
-	wantEqual(t, at.X, 2+2+2+1+1)
-	wantEqual(t, tm.screen.CellAt(at.X, at.Y).Content, "z")
-	wantEqual(t, tm.screen.CursorHidden(), false)
 }
 
 func TestCopySendsTheReplyAsItWasWritten(t *testing.T) {

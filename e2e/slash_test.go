@@ -184,9 +184,14 @@ func TestALongSessionShowsItsEndFirst(t *testing.T) {
 	padding := strings.Repeat(`{"kind":"padding"}`+strings.Repeat(" ", 1000)+"\n", 5000)
 	w.writeHome(map[string]string{log: padding + w.read("../home/"+log)})
 
-	tm := w.interact("resume").see("The last words.", idle)
-	early, _, _ := strings.Cut(tm.raw(), "Opening the session")
-	wantContains(t, early, "The last words.")
-	wantEqual(t, strings.Count(tm.text(), "The last words."), 1)
-	wantLacks(t, tm.text(), "Opening the session")
+	for _, resume := range []func() *terminal{
+		func() *terminal { return w.interact("resume") },
+		func() *terminal { return w.interact().send("/resume", enter).see("1 prompt").send(enter) },
+	} {
+		tm := resume().see("The last words.", idle).gone("Opening the session")
+		early, _, _ := strings.Cut(tm.raw(), "Opening the session")
+		wantContains(t, early, "The last words.")
+		wantOnce(t, tm.send(ctrl('d')).exits(0).text(), "The last words.")
+		wantLacks(t, tm.text(), "Opening the session")
+	}
 }

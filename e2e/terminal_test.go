@@ -116,6 +116,10 @@ func (w *world) attach(cmd *exec.Cmd, width, height int, background color.Color)
 		if bytes.Contains(tm.output, []byte("DATA RACE")) {
 			w.t.Errorf("%s", tm.text())
 		}
+		// Whatever a test has done, the screen and the scrollback are also the shell's.
+		if raw := tm.raw(); strings.Contains(raw, ansi.EraseEntireDisplay) || strings.Contains(raw, ansi.EraseEntireScreen) {
+			w.t.Error("the screen or the scrollback was erased")
+		}
 	})
 	return tm
 }

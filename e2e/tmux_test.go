@@ -56,15 +56,24 @@ func (x *tmux) see(texts ...string) string {
 	}
 }
 
-// resize returns once hx has drawn its rules and its status bar at the last of the widths.
+// resize returns once hx has drawn its rules and its status bar at the last of the
+// widths, with no piece of the old ones left.
 func (x *tmux) resize(height int, widths ...int) {
 	x.w.t.Helper()
+	// After a round trip through hx, no frame is on its way.
+	x.do("send-keys", "#")
+	x.see("❯ #")
+	x.do("send-keys", "BSpace")
 	var burst []string
 	for _, width := range widths {
 		burst = append(burst, "resize-window", "-x", fmt.Sprint(width), "-y", fmt.Sprint(height), ";")
 	}
 	x.do(burst...)
-	x.see("\n"+strings.Repeat("─", widths[len(widths)-1])+"\n", "sonnet-4.5\n")
+	rule := "\n" + strings.Repeat("─", widths[len(widths)-1]) + "\n"
+	pane := x.see(rule+"❯", "sonnet-4.5\n")
+	if strings.Count(pane, "\n──") != 2 || strings.Count(pane, "sonnet-4.5") != 1 {
+		x.w.t.Fatalf("pieces are left over at %v:\n%s", widths, pane)
+	}
 }
 
 func TestResizingInTmux(t *testing.T) {
@@ -74,23 +83,41 @@ func TestResizingInTmux(t *testing.T) {
 	w := newChat(t, reply)
 	x := w.tmux(100, 30, "seq -f 'earlier%g.' 60; "+binary+"; echo exited; read line")
 	x.see(idle)
-
-	// While all that hx has printed is on the screen, the shell's history survives.
 	x.resize(30, 90, 80, 70)
 	wantOnce(t, x.see(idle), "earlier1.", "earlier60.", "/help", idle)
 
+	marks = append(marks, "earlier1.", "earlier60.", "/help", "\n"+code+"\n", "Still writing")
 	x.do("send-keys", "go", "Enter")
 	x.see("Still writing")
 	x.resize(30, 90, 120)
-	wantOnce(t, x.see("Still writing"), append(marks, "earlier1.", "Still writing", "interrupts")...)
 	x.resize(20, 100, 80, 60, 40)
-	wantOnce(t, x.see("Still writing"), append(marks, "Still writing")...)
+	wantOnce(t, x.see("interrupts"), append(marks, "interrupts")...)
 
 	release()
 	x.see(idle)
 	x.resize(40, 80, 200)
-	wantOnce(t, x.see(idle), append(marks, "\n"+code+"\n", idle)...)
+	x.do("send-keys", "C-o")
+	x.see("collapses")
+	x.do("resize-window", "-x", "90", ";", "send-keys", "C-o")
 	x.resize(40, 60)
 	x.do("send-keys", "C-d")
-	wantOnce(t, x.see("exited"), append(marks, "\n"+code+"\n", "Still writing")...)
+	wantOnce(t, x.see("exited"), marks...)
+}
+
+func TestNarrowingTmuxPushesNothingIntoItsHistoryTwice(t *testing.T) {
+	var words []string
+	for i := range 250 {
+		words = append(words, fmt.Sprintf("w%03d", i))
+	}
+	reply, release := held(fake.Reply{Text: strings.Join(words, " ")})
+	x := newChat(t, reply).tmux(200, 24, binary)
+	x.see(idle)
+	x.resize(24, 45) // with the prompt at the top of the pane
+	x.resize(24, 100)
+
+	x.do("send-keys", "go", "Enter")
+	x.see("w249")
+	x.resize(24, 45) // with a paragraph that then no longer fits
+	release()
+	wantOnce(t, x.see(idle), words...)
 }

@@ -22,14 +22,17 @@ type Paste struct {
 // Wheel is a turn of the mouse wheel: -1 for up, 1 for down.
 type Wheel int
 
-// Background answers the question, asked once at the start, of what colour the
-// terminal is. It arrives even if the terminal says nothing, and again if the
-// real answer was late.
+// Background tells the terminal's colour, which is asked whenever it is taken over.
+// It arrives even if the terminal says nothing, and again if the real answer was late.
 type Background struct{ Light bool }
 
 // Resize asks for a new frame: the window has settled at a new size, or the
 // process has come back from being stopped.
-type Resize struct{}
+type Resize struct {
+	// Spilled is the first rows of the last frame's live ones, if the resize has
+	// pushed them into the scrollback, where they stay.
+	Spilled []string
+}
 
 // Hangup means that the terminal is gone.
 type Hangup struct{}

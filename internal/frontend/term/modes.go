@@ -20,6 +20,9 @@ const (
 	modesOn  = ansi.SetModeBracketedPaste + ansi.SetModeFocusEvent + "\x1b[>4;1m" + pushKeys
 	modesOff = ansi.ResetModeBracketedPaste + ansi.ResetModeFocusEvent + "\x1b[>4m" + popKeys
 
+	// Nearly every terminal answers the last, which tells that no more is coming.
+	questions = ansi.RequestCursorPositionReport + ansi.RequestBackgroundColor + ansi.RequestPrimaryDeviceAttributes
+
 	alternateOn  = ansi.SetModeAltScreenSaveCursor + ansi.CursorHomePosition + pushKeys
 	alternateOff = popKeys + ansi.ResetModeAltScreenSaveCursor
 
@@ -45,7 +48,7 @@ func (t *Terminal) SetScreen(fullscreen, mouse bool) {
 		t.inline.erase(&t.buf)
 	}
 	t.buf.WriteString(either(fullscreen, alternateOn, alternateOff))
-	if !fullscreen && (t.size != t.laidOut || t.narrowest < t.size.Width || t.widest > t.size.Width) {
+	if !fullscreen && t.size != t.inline.size {
 		t.write(t.take())
 		t.locate()
 	}
@@ -54,7 +57,7 @@ func (t *Terminal) SetScreen(fullscreen, mouse bool) {
 // Fullscreen reports whether the alternate screen is in use.
 func (t *Terminal) Fullscreen() bool { return t.fullscreen }
 
-func either(on bool, yes, no string) string {
+func either[T any](on bool, yes, no T) T {
 	if on {
 		return yes
 	}
@@ -70,9 +73,10 @@ func (t *Terminal) acquire() error {
 	if t.reader, err = startReader(int(t.in.Fd()), t.events); err != nil {
 		return err
 	}
-	t.write(modesOn + either(t.fullscreen, alternateOn, "") + either(t.mouse, mouseOn, ""))
-	t.size, t.cursorShown = t.measure(), true
-	t.laidOut, t.narrowest = t.size, t.size.Width
+	t.write(modesOn + questions + either(t.fullscreen, alternateOn, "") + either(t.mouse, mouseOn, ""))
+	t.probing.start(t, answerDelay)
+	t.size, t.cursorShown, t.starting = t.measure(), true, true
+	t.inline = painter{size: t.size, top: t.size.Height - 1}
 	return nil
 }
 
@@ -93,9 +97,6 @@ func (t *Terminal) release() {
 	t.write(t.take() + modesOff + ansi.ResetStyle + ansi.SetModeAutoWrap + ansi.ShowCursor)
 	_ = xterm.Restore(int(t.in.Fd()), t.cooked) // fails only if the terminal is gone
 	t.cooked = nil
-	// Other programs may now print below the finished lines, which puts those out
-	// of reach.
-	t.printed = printed{widths: make([]int, maxPrinted)}
 }
 
 // hadGuest is set from [Terminal.Run] until the next key, since a signal may be

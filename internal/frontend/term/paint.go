@@ -3,6 +3,7 @@ package term
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -38,17 +39,22 @@ const eraseDown = "\r\x1b[C" + ansi.EraseScreenBelow + "\r" + ansi.EraseLineRigh
 type painter struct {
 	rows   []string // what the live rows show
 	cursor Point    // where the cursor is among them
+
+	size    Size // of the window that they were painted in
+	top     int  // the row of the screen on which they start
+	printed int  // how many rows the finished lines above them have taken
 }
 
 // paint appends to out what turns the last frame into f, and leaves the cursor
 // at the caret.
 func (p *painter) paint(out *bytes.Buffer, f Frame, size Size) {
-	live, caret := fit(f, size)
+	live, caret := p.fit(f, size)
 	start := out.Len()
 	p.makeRoom(out, len(f.Finished), live, size.Height)
 	for _, line := range f.Finished {
 		p.finish(out, line, size.Width)
 	}
+	p.top, p.size = min(p.top, size.Height-max(len(live), 1)), size
 	// If the terminal disagrees about a character's width, a row must not wrap:
 	// every later move would be off by one.
 	wrapping := true
@@ -61,7 +67,8 @@ func (p *painter) paint(out *bytes.Buffer, f Frame, size Size) {
 			wrapping = false
 		}
 		p.moveTo(out, i)
-		writeRow(out, line, size.Width)
+		// Erasing comes first, or tmux would count the old row's tail as blanks in this one.
+		out.WriteString(ansi.EraseLineRight + line)
 	}
 	if !wrapping {
 		out.WriteString(ansi.SetModeAutoWrap)
@@ -70,7 +77,7 @@ func (p *painter) paint(out *bytes.Buffer, f Frame, size Size) {
 		p.moveTo(out, len(live))
 		out.WriteString(eraseDown)
 	}
-	p.rows = append(p.rows[:0], live...)
+	p.rows = live
 	if out.Len() > start || caret != p.cursor {
 		p.moveTo(out, caret.Row)
 		if p.cursor.Col = caret.Col; caret.Col > 0 {
@@ -79,10 +86,20 @@ func (p *painter) paint(out *bytes.Buffer, f Frame, size Size) {
 	}
 }
 
-// fit returns the live rows that the window can hold, and the cursor's place.
-func fit(f Frame, size Size) ([]string, Point) {
+// fit returns the live rows as the window can hold them, and the cursor's place.
+func (p *painter) fit(f Frame, size Size) ([]string, Point) {
 	cut := max(len(f.Live)-size.Height, 0)
-	live := f.Live[cut:]
+	live := make([]string, 0, len(f.Live))
+	for _, line := range f.Live[cut:] {
+		if !slices.Contains(p.rows, line) { // which saves measuring most of them
+			cells := ansi.StringWidth(line)
+			if cells > size.Width {
+				line = ansi.Truncate(line, size.Width, "")
+			}
+			line = unpad(line, cells, size.Width)
+		}
+		live = append(live, line)
+	}
 	if f.Cursor == nil {
 		return live, Point{}
 	}
@@ -109,34 +126,33 @@ func (p *painter) makeRoom(out *bytes.Buffer, finished int, live []string, heigh
 
 // finish prints a line over the first live row, which stops being live.
 func (p *painter) finish(out *bytes.Buffer, line string, width int) {
+	cells := ansi.StringWidth(line)
+	line = unpad(line, cells, width)
 	p.moveTo(out, 0)
 	switch {
-	case len(p.rows) > 0 && ansi.StringWidth(line) > width:
+	case len(p.rows) > 0 && cells > width:
 		p.erase(out)
 		fallthrough
 	case len(p.rows) == 0:
 		out.WriteString(line)
 	default:
 		if p.rows[0] != line {
-			// Erasing first keeps the old row's tail from being copied as blanks.
 			out.WriteString(ansi.EraseLineRight + line)
 		}
 		p.rows = p.rows[1:]
 	}
 	out.WriteString("\r\n")
+	rows := max((cells+width-1)/width, 1)
+	p.top, p.printed = p.top+rows, p.printed+rows
 }
 
-// writeRow overwrites the cursor's row. It erases after writing, so that the row
-// is never blank on a terminal that cannot synchronize frames.
-func writeRow(out *bytes.Buffer, line string, width int) {
-	if ansi.StringWidth(line) > width {
-		line = ansi.Truncate(line, width, "")
+// unpad colours the end of a row by erasing it, where the line does so with
+// spaces. Those would be copied, and would wrap in a narrower window.
+func unpad(line string, cells, width int) string {
+	if body, padded := strings.CutSuffix(line, " "+ansi.ResetStyle); padded && cells == width {
+		return strings.TrimRight(body, " ") + ansi.EraseLineRight + ansi.ResetStyle
 	}
-	out.WriteString(line)
-	// In the last column, erasing would take the character just written.
-	if ansi.StringWidth(line) < width {
-		out.WriteString(ansi.EraseLineRight)
-	}
+	return line
 }
 
 // moveTo goes to the start of a live row. It goes down by line feeds, which make
@@ -158,16 +174,3 @@ func (p *painter) erase(out *bytes.Buffer) {
 	out.WriteString(eraseDown)
 	p.rows = nil
 }
-
-// rowsAbove returns how many rows of the live block are above the cursor once
-// the terminal has wrapped them again for a new width.
-func (p *painter) rowsAbove(width int) int {
-	n := p.cursor.Col / width
-	for _, line := range p.rows[:min(p.cursor.Row, len(p.rows))] {
-		n += rowsOf(ansi.StringWidth(line), width)
-	}
-	return n
-}
-
-// rowsOf returns the rows that a line of so many cells fills.
-func rowsOf(cells, width int) int { return max((cells+width-1)/width, 1) }

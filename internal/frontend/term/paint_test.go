@@ -2,7 +2,6 @@ package term
 
 import (
 	"bytes"
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -89,27 +88,11 @@ func TestOnlyChangedRowsAreWritten(t *testing.T) {
 	}
 }
 
-func TestScrollbackIsClearedOnlyWhenAResizeHasSpoiledIt(t *testing.T) {
-	for _, c := range []struct {
-		name             string
-		lines, row       int
-		to               Size
-		cleared, reprint bool
-	}{
-		{"all still on screen", 3, 20, Size{40, 24}, false, true},
-		{"wider", 100, 20, Size{120, 24}, false, false},
-		{"lower", 100, 9, Size{80, 10}, false, false},
-		{"narrower", 100, 20, Size{40, 24}, true, true},
-		{"live rows pushed off the top", 100, 0, Size{80, 2}, true, true},
-	} {
-		term := &Terminal{laidOut: Size{80, 24}, size: c.to, narrowest: min(80, c.to.Width)}
-		term.inline.paint(new(bytes.Buffer), Frame{Live: []string{"live", "> "}, Cursor: &Point{1, 2}}, term.laidOut)
-		for i := range c.lines {
-			term.printed.add([]string{fmt.Sprintf("%60d", i)})
-		}
-		term.reflow(c.row)
-		if cleared := strings.Contains(term.take(), ansi.EraseEntireDisplay); cleared != c.cleared || term.Reprint() != c.reprint {
-			t.Errorf("%s: cleared %v, reprint %v", c.name, cleared, term.Reprint())
-		}
+func TestPaddingIsColouredByErasing(t *testing.T) {
+	var out bytes.Buffer
+	new(painter).paint(&out, Frame{Finished: []string{"\x1b[41mcard    \x1b[m"}}, Size{8, 4})
+	screen := vt.NewEmulator(8, 4)
+	if _, err := screen.Write(out.Bytes()); err != nil || strings.Contains(out.String(), " ") || screen.CellAt(7, 0).Style.Bg == nil {
+		t.Errorf("wrote %q: %v", out.String(), err)
 	}
 }

@@ -1,6 +1,8 @@
 package term
 
 import (
+	"os"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -10,34 +12,25 @@ import (
 const (
 	// settleDelay is how long the window must keep its size to be repainted.
 	settleDelay = 75 * time.Millisecond
+	// tmuxSettleDelay outlasts the 250 ms for which tmux, after one resize, keeps
+	// quiet about the next. A frame painted meanwhile would land in the wrong place.
+	tmuxSettleDelay = 300 * time.Millisecond
+	// signalDelay is how long a terminal may take from wrapping its rows to saying so.
+	signalDelay = 5 * time.Millisecond
 	// answerDelay is how long a terminal gets to answer a question.
 	answerDelay = 150 * time.Millisecond
 	// slowAnswerDelay is for one that is known to answer, if only over a slow link.
 	slowAnswerDelay = 3 * time.Second
 	// maxDoubts bounds the wait for the terminal and the system to agree on a width.
 	maxDoubts = 10
-	// maxPrinted is more lines than any screen holds.
-	maxPrinted = 500
 )
 
-// printed remembers enough of the finished lines to take them back.
-type printed struct {
-	widths []int // of the first maxPrinted
-	// alone means that the scrollback holds nothing from before this program.
-	alone bool
-}
+func inTmux() bool { return os.Getenv("TERM_PROGRAM") == "tmux" }
 
-func (p *printed) add(lines []string) {
-	for _, line := range lines[:min(len(lines), maxPrinted-len(p.widths))] {
-		p.widths = append(p.widths, ansi.StringWidth(line))
-	}
-}
-
-func (p *printed) rows(width int) (n int) {
-	for _, cells := range p.widths {
-		n += rowsOf(cells, width)
-	}
-	return n
+// inMultiplexer holds over SSH too.
+func inMultiplexer() bool {
+	name := os.Getenv("TERM")
+	return inTmux() || strings.HasPrefix(name, "tmux") || strings.HasPrefix(name, "screen")
 }
 
 func (t *Terminal) measure() Size {
@@ -48,14 +41,18 @@ func (t *Terminal) measure() Size {
 	return Size{Width: w, Height: h}
 }
 
+func (t *Terminal) steady() bool { return !t.settling.running() && !t.locating.running() }
+
 // noteResize holds frames back until the window stops changing.
 func (t *Terminal) noteResize() {
 	// Some terminals signal without a change, and a stopped process measures afresh.
-	if t.cooked == nil || t.Ready() && t.measure() == t.size {
+	if t.cooked == nil || t.steady() && t.measure() == t.size {
 		return
 	}
-	t.narrowest = min(t.narrowest, t.measure().Width)
-	t.settling.start(t, settleDelay)
+	if t.steady() {
+		t.calm = time.Since(t.finishedAt)
+	}
+	t.settling.start(t, either(inMultiplexer(), tmuxSettleDelay, settleDelay))
 	t.locating.cancel()
 }
 
@@ -64,7 +61,7 @@ func (t *Terminal) noteResize() {
 func (t *Terminal) settle() Event {
 	t.size = t.measure()
 	if t.fullscreen {
-		t.alternate, t.widest = painter{}, max(t.widest, t.size.Width)
+		t.alternate = painter{}
 		t.buf.WriteString(ansi.CursorHomePosition + eraseDown)
 		return Resize{}
 	}
@@ -75,17 +72,19 @@ func (t *Terminal) settle() Event {
 // locate asks where the right end of the cursor's row is.
 func (t *Terminal) locate() {
 	t.write(ansi.SaveCursor + ansi.CursorForward(9999) + ansi.RequestCursorPositionReport + ansi.RestoreCursor)
-	if t.answers {
-		t.locating.start(t, slowAnswerDelay)
-	} else {
-		t.locating.start(t, answerDelay)
-	}
+	t.locating.start(t, either(t.answers, slowAnswerDelay, answerDelay))
 }
 
 func (t *Terminal) located(end Point) Event {
+	if t.starting {
+		t.starting = false
+		t.inline.top = min(t.inline.top, end.Row+t.inline.printed)
+		return nil
+	}
 	if !t.locating.running() {
 		return nil
 	}
+	t.lag = min(t.lag, time.Since(t.locating.began))
 	t.locating.cancel()
 	// During a drag, tmux resizes its pane well before it tells the system.
 	if end.Col+1 != t.size.Width && t.doubts < maxDoubts {
@@ -94,44 +93,35 @@ func (t *Terminal) located(end Point) Event {
 		return nil
 	}
 	t.doubts = 0
-	t.reflow(end.Row)
-	return Resize{}
+	if t.unscrolled = !t.unscrolled && t.unscroll(end.Row); t.unscrolled {
+		t.locate()
+		return nil
+	}
+	// Lines that were finished as the window changed may have been printed after the
+	// terminal had wrapped its rows. A piece left over is better than one of those erased.
+	if t.calm < t.lag+signalDelay {
+		return t.reflow(cuts, end.Row)
+	}
+	if !t.sure {
+		t.habit = t.habit.learn(&t.inline, t.size, end.Row)
+	}
+	return t.reflow(t.habit, end.Row)
 }
 
-// reflow clears what a resize has spoiled, given the row that the cursor is now
-// on. Finished lines are printed again if they can be taken back, or if the
-// terminal has had to break them. Only the second costs the scrollback, which a
-// program can clear but not edit.
-func (t *Terminal) reflow(row int) {
-	width := t.size.Width
-	live := t.inline.rowsAbove(width)
-	all := live + t.printed.rows(width)
-	narrowed := t.narrowest < t.laidOut.Width || width < t.widest
-	changed := narrowed || width != t.laidOut.Width
-
-	switch {
-	case changed && all <= row:
-		t.inline.cursor.Row = all
-		t.inline.erase(&t.buf)
-		t.printed.widths, t.reprint = nil, true
-	case narrowed || live > row || changed && t.printed.alone:
-		t.buf.WriteString(ansi.CursorHomePosition + ansi.EraseEntireScreen + ansi.EraseEntireDisplay)
-		t.inline, t.printed, t.reprint = painter{}, printed{alone: true}, true
-	default:
-		t.inline.erase(&t.buf)
-	}
-	t.laidOut, t.narrowest, t.widest = t.size, width, 0
+func (t *Terminal) reflow(h habit, row int) Event {
+	return Resize{Spilled: t.inline.reflow(&t.buf, h, t.size, row)}
 }
 
 // A wait is a timer whose end arrives among the events.
 type wait struct {
-	timer *time.Timer
-	until time.Time
+	timer        *time.Timer
+	began, until time.Time
 }
 
 func (w *wait) start(t *Terminal, d time.Duration) {
 	w.cancel()
-	w.until = time.Now().Add(d)
+	w.began = time.Now()
+	w.until = w.began.Add(d)
 	w.timer = time.AfterFunc(d, func() { t.send(expired{w}) })
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	xterm "golang.org/x/term"
@@ -35,17 +36,19 @@ type Terminal struct {
 
 	buf               bytes.Buffer // the start of the next frame
 	inline, alternate painter
-	printed           printed
-	reprint           bool // the next frame must carry all finished lines again
+	size              Size
 
-	size      Size
-	laidOut   Size // what the main screen was painted for
-	narrowest int  // the least width since then
-	widest    int  // the most that lines waiting for the main screen were laid out for
+	habit      habit
+	sure       bool          // of the habit
+	unscrolled bool          // for the resize that is being handled
+	finishedAt time.Time     // when lines were last finished
+	calm       time.Duration // from then until the window began to change
+	lag        time.Duration // the least that the terminal has taken to answer
 
 	fullscreen, mouse bool
 	cursorShown       bool
 	focused           bool // true only if the terminal has said so
+	starting          bool // it has yet to say which row the cursor started on
 	answers           bool // it has answered a question
 	background        Background
 
@@ -65,19 +68,16 @@ func Open(in, out *os.File) (*Terminal, error) {
 		return nil, ErrNotTerminal
 	}
 	t := &Terminal{
-		in: in, out: out,
+		in: in, out: out, lag: slowAnswerDelay,
 		events: make(chan Event, 256), signals: make(chan os.Signal, 8), closed: make(chan struct{}),
 	}
+	t.habit, t.sure = guessHabit()
 	signal.Notify(t.signals, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCONT)
 	t.relay.Go(t.relaySignals)
 	if err := t.acquire(); err != nil {
 		t.Close()
 		return nil, err
 	}
-	// Nearly every terminal answers the second question, which tells that no
-	// answer to the first is coming.
-	t.write(ansi.RequestBackgroundColor + ansi.RequestPrimaryDeviceAttributes)
-	t.probing.start(t, answerDelay)
 	return t, nil
 }
 
@@ -93,7 +93,7 @@ func (t *Terminal) Close() {
 // Settle waits, dropping input, until the terminal has answered what it was asked
 // and its size is steady. It is for a last frame.
 func (t *Terminal) Settle() {
-	for t.probing.running() || t.settling.running() || t.locating.running() {
+	for t.probing.running() || !t.steady() {
 		t.Handle(<-t.events)
 	}
 }
@@ -143,7 +143,7 @@ func (t *Terminal) Handle(e Event) Event {
 		t.background = e
 		return e
 	case attributes:
-		t.answers = true
+		t.answers, t.starting, t.lag = true, false, min(t.lag, time.Since(t.probing.began))
 		t.probing.cancel()
 		return t.background
 	case position:
@@ -170,9 +170,8 @@ func (t *Terminal) expire(w *wait) Event {
 	case &t.settling:
 		return t.settle()
 	}
-	// With no answer, all that is sure is that the live rows fitted before.
-	t.reflow(min(t.inline.cursor.Row, t.size.Height-1))
-	return Resize{}
+	// With no answer, all that is sure is that the live rows are no fewer than before.
+	return t.reflow(cuts, min(t.inline.top+t.inline.cursor.Row, t.size.Height-1))
 }
 
 // Size returns the size that frames are painted at.
@@ -180,12 +179,11 @@ func (t *Terminal) Size() Size { return t.size }
 
 // Ready reports whether a frame can be painted. If not, a [Resize] will follow.
 func (t *Terminal) Ready() bool {
-	return t.cooked != nil && !t.settling.running() && !t.locating.running()
+	if t.steady() {
+		t.noteResize() // its signal may still be on the way
+	}
+	return t.cooked != nil && t.steady()
 }
-
-// Reprint reports whether the finished lines have been erased, so that the next
-// frame on the main screen must carry them again.
-func (t *Terminal) Reprint() bool { return t.reprint }
 
 // Paint shows a frame in one synchronized write, or writes nothing if nothing
 // changed. The terminal must be [Terminal.Ready]. The alternate screen has no
@@ -195,8 +193,9 @@ func (t *Terminal) Paint(f Frame) {
 		t.alternate.paint(&t.buf, Frame{Live: f.Live, Cursor: f.Cursor}, t.size)
 	} else {
 		t.inline.paint(&t.buf, f, t.size)
-		t.printed.add(f.Finished)
-		t.reprint = false
+		if len(f.Finished) > 0 {
+			t.finishedAt = time.Now()
+		}
 	}
 	show := f.Cursor != nil
 	if t.buf.Len() == 0 && show == t.cursorShown {
@@ -221,10 +220,10 @@ func (t *Terminal) Paint(f Frame) {
 func (t *Terminal) NewPage(finished []string) {
 	t.inline.paint(&t.buf, Frame{Finished: finished}, t.size)
 	t.buf.WriteString(strings.Repeat("\n", t.size.Height-1) + ansi.CursorHomePosition)
-	t.printed = printed{}
+	t.inline = painter{size: t.size}
 }
 
-// take empties the buffer, and lets go of one that a long reprint has grown.
+// take empties the buffer, and lets go of one that a resumed session has grown.
 func (t *Terminal) take() string {
 	s := t.buf.String()
 	if t.buf.Reset(); t.buf.Cap() > 64<<10 {

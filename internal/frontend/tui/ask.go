@@ -185,7 +185,7 @@ func (u *ui) askPanel(width, maxRows int) dialog.Panel {
 		return p
 	}
 	if a.shown = true; a.whole != nil && a.Clipped() && !u.screen.alternate() {
-		u.screen.hold(append([]string{""}, a.whole(u.theme, width)...))
+		u.screen.held = slices.Concat(u.screen.held, []string{""}, a.whole(u.theme, width))
 		a.whole = nil
 	}
 	return p

@@ -34,6 +34,7 @@ type conversation struct {
 func (c *conversation) Emit(e event.Event) { c.ui.inbox.post(letter{from: c, event: e}) }
 
 func (u *ui) openConversation(opts app.Options) (c *conversation, err error) {
+	u.glimpse(opts)
 	c = &conversation{ui: u}
 	c.ctx, c.cancel = context.WithCancel(u.ctx)
 	if c.App, err = app.Open(c.ctx, opts, c); err != nil {
@@ -79,9 +80,8 @@ func (u *ui) enter(c *conversation) {
 // redraw starts the transcript again from the session's log. The old one moves
 // up into the scrollback.
 func (u *ui) redraw() {
-	if s := &u.screen; s.themed && !s.backlog {
-		u.drain(u.term.Size().Width)
-		if !u.term.Fullscreen() && u.term.Ready() {
+	if s := &u.screen; u.transcript.Finished() > 0 {
+		if u.drain(u.term.Size().Width); s.themed && !u.term.Fullscreen() && u.term.Ready() {
 			u.term.NewPage(s.held)
 			s.held = nil
 		}
@@ -153,15 +153,11 @@ func (u *ui) fork(string) {
 	}
 }
 
-const opening = "Opening the session…"
-
 func (u *ui) resume(id string) {
 	reopen := func(id string) {
 		opts := u.opts.App
 		opts.Resume, opts.Continue, opts.Fork = id, false, false
-		u.dialogs, u.flash = nil, opening
-		u.paint()
-		u.flash = ""
+		u.dialogs = nil
 		u.switchTo(opts, "resume")
 	}
 	if id != "" {

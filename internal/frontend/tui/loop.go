@@ -73,6 +73,7 @@ func (u *ui) input(e term.Event) {
 	case term.Background:
 		u.matchBackground(e.Light)
 	case term.Resize:
+		u.screen.spill.add(e.Spilled)
 		u.screen.forget()
 	case term.Hangup:
 		u.done = true

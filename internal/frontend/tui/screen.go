@@ -4,17 +4,15 @@ import (
 	"math"
 	"slices"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"hx/internal/frontend/term"
 	"hx/internal/frontend/tui/keys"
 	"hx/internal/frontend/tui/styled"
 )
 
 const (
-	// maxReprint bounds the lines that are printed at once, as for a resumed
+	// maxBacklog bounds the lines that are printed at once, as for a resumed
 	// session. The expanded view still reaches them all.
-	maxReprint = 10_000
+	maxBacklog = 10_000
 	wheelRows  = 3
 )
 
@@ -27,13 +25,16 @@ type screen struct {
 	expanded bool
 	// themed means that the terminal's colour is known, so that lines may become final.
 	themed bool
-	// backlog means that the transcript was replaced by one that is yet to be printed.
+	// backlog means that lines have gathered unprinted: the transcript was replaced,
+	// or is on the alternate screen.
 	backlog bool
 	// held is finished lines that the main screen has not been given.
-	held []string
+	held  []string
+	spill spill
 
-	tail []string // the newest finished rows, for the alternate screen
-	page int      // the rows that the transcript had in the last frame
+	tail   []string // the newest finished rows, for the alternate screen
+	tailAt int      // how many blocks were finished then
+	page   int      // the rows that the transcript had in the last frame
 
 	// While the user has scrolled back, the view is of a copy, which a stream
 	// cannot move. back counts the rows below the view.
@@ -49,12 +50,6 @@ func (s *screen) follow() { s.frozen, s.back = nil, 0 }
 // forget drops the rows that were laid out for another width, theme or content.
 func (s *screen) forget() { s.tail, s.frozen = nil, nil }
 
-func (s *screen) hold(lines []string) {
-	if len(lines) > 0 {
-		s.held, s.tail = append(s.held[max(len(s.held)-maxReprint, 0):], lines...), nil
-	}
-}
-
 // paint shows the present state. Its cost does not depend on the history.
 func (u *ui) paint() {
 	s := &u.screen
@@ -62,7 +57,7 @@ func (u *ui) paint() {
 		return
 	}
 	size := u.term.Size()
-	if s.themed {
+	if s.themed && !s.alternate() {
 		u.drain(size.Width)
 	}
 	var f term.Frame
@@ -74,15 +69,17 @@ func (u *ui) paint() {
 	var above []string
 	switch {
 	case s.alternate():
-		s.page = room
+		s.page, s.backlog = room, true
+		u.transcript.Trim()
 		above = u.view(size.Width, room)
 		above = append(above, make([]string, room-len(above))...)
 	case !s.themed:
 		above = u.view(size.Width, room)
 	default:
-		above = fold(u.transcript.Live(size.Width, room, false), size.Width)
+		f.Finished, s.held = s.spill.finish(s.held), nil
+		above = s.spill.skip(u.transcript.Live(size.Width, room+len(s.spill), false))
+		above = term.Fold(above, size.Width)
 		above = above[max(len(above)-room, 0):]
-		f.Finished, s.held = s.held, nil
 	}
 	if f.Live = slices.Concat(above, f.Live); f.Cursor != nil {
 		f.Cursor.Row += len(above)
@@ -90,23 +87,18 @@ func (u *ui) paint() {
 	u.term.Paint(f)
 }
 
-// drain takes the newly finished lines, or all of them if they have been erased.
+// drain adds the newly finished lines to those that are held.
 func (u *ui) drain(width int) {
 	s := &u.screen
-	reprint := u.term.Reprint() && !s.alternate()
-	if !reprint && !s.backlog {
-		s.hold(u.transcript.Drain(width))
+	if !s.backlog {
+		s.held = append(s.held, u.transcript.Drain(width)...)
 		return
 	}
-	u.transcript.Skip()
-	lines := u.transcript.Tail(width, maxReprint, false)
-	if len(lines) >= maxReprint {
-		lines[0] = styled.Line(width, styled.S(u.theme.Dim, "… "+u.keys.Hint(keys.Expand, "shows the earlier lines")))
+	s.held, s.backlog = append(s.held, u.transcript.DrainLast(width, maxBacklog)...), false
+	if len(s.held) >= maxBacklog {
+		s.held = s.held[len(s.held)-maxBacklog:]
+		s.held[0] = styled.Line(width, styled.S(u.theme.Dim, "… "+u.keys.Hint(keys.Expand, "shows the earlier lines")))
 	}
-	if s.backlog = false; reprint {
-		s.held = nil
-	}
-	s.hold(lines)
 }
 
 // view returns at most room rows of the transcript, finished and live.
@@ -118,10 +110,10 @@ func (u *ui) view(width, room int) []string {
 		end := len(s.frozen) - s.back
 		return s.frozen[max(end-room, 0):end:end]
 	}
-	if s.tail == nil || !s.themed {
-		s.tail = fold(u.transcript.Tail(width, u.term.Size().Height, s.expanded), width)
+	if at := u.transcript.Finished(); s.tail == nil || at != s.tailAt {
+		s.tail, s.tailAt = term.Fold(u.transcript.Tail(width, u.term.Size().Height, s.expanded), width), at
 	}
-	rows := slices.Concat(s.tail, fold(u.transcript.Live(width, room, s.expanded), width))
+	rows := slices.Concat(s.tail, term.Fold(u.transcript.Live(width, room, s.expanded), width))
 	return rows[max(len(rows)-room, 0):]
 }
 
@@ -134,22 +126,7 @@ func (u *ui) freeze(n int) {
 	n = 2*n + 500
 	finished := u.transcript.Tail(width, n, s.expanded)
 	s.whole = len(finished) < n
-	s.frozen = fold(slices.Concat(finished, u.transcript.Live(width, n, s.expanded)), width)
-}
-
-// fold breaks the lines that, in the scrollback, the terminal would wrap.
-func fold(lines []string, width int) []string {
-	rows := make([]string, 0, len(lines))
-	for _, line := range lines {
-		cells := styled.Width(line)
-		for cells > width {
-			head := ansi.Truncate(line, width, "")
-			n := max(styled.Width(head), 1)
-			rows, line, cells = append(rows, head), ansi.TruncateLeft(line, n, ""), cells-n
-		}
-		rows = append(rows, line)
-	}
-	return rows
+	s.frozen = term.Fold(slices.Concat(finished, u.transcript.Live(width, n, s.expanded)), width)
 }
 
 func (u *ui) expand() {

@@ -84,12 +84,9 @@ func Run(ctx context.Context, in, out *os.File, opts Options) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	u := &ui{ctx: ctx, opts: opts, inbox: inbox{wake: make(chan struct{}, 1)}}
-	erase := glimpse(out, opts.App)
-	u.chat, err = u.openConversation(opts.App)
-	if erase(); err != nil {
+	if err = u.run(in, out); u.chat == nil {
 		return err
 	}
-	err = u.run(in, out)
 
 	// The terminal is the user's again before anything is waited for.
 	cancel()
@@ -104,6 +101,9 @@ func (u *ui) run(in, out *os.File) (err error) {
 		return err
 	}
 	defer u.term.Close()
+	if u.chat, err = u.openConversation(u.opts.App); err != nil {
+		return err
+	}
 	u.setUp()
 	u.welcome()
 	u.loop()

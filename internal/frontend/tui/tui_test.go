@@ -160,10 +160,21 @@ func TestDroppedImages(t *testing.T) {
 	}
 }
 
-func TestFoldKeepsEveryCharacter(t *testing.T) {
-	got := fold([]string{"abc語defgh", "", "ijkl"}, 4)
-	if d := cmp.Diff([]string{"abc", "語de", "fgh", "", "ijkl"}, got); d != "" {
-		t.Error(d)
+func TestSpilledTextIsNotPrintedAgain(t *testing.T) {
+	var s spill
+	s.add([]string{"", "one two", "\x1b[1m語\x1b[m four"})
+	wrapped := func() []string { return []string{"", "one two 語", "four five", "six"} }
+	if got := s.skip(wrapped()); !cmp.Equal(got, []string{"five", "six"}) {
+		t.Errorf("live: %q", got)
+	}
+	got := append(s.finish(wrapped()[:2]), s.finish(wrapped()[2:])...)
+	if got = append(got, s.finish([]string{"one two"})...); !cmp.Equal(got, []string{"five", "six", "one two"}) {
+		t.Errorf("finished: %q", got)
+	}
+
+	s.add([]string{"⠋ Bash make"})
+	if got := append(s.skip([]string{"⠙ Bash make"}), s.skip([]string{"⠋ Bash make"})...); len(got) != 2 {
+		t.Errorf("text that has changed: %q", got)
 	}
 }
 

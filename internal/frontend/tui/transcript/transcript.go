@@ -6,6 +6,7 @@
 package transcript
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 	"hx/internal/tool"
 )
 
-// Past maxKept bytes, the oldest blocks that have been drained are forgotten.
+// Past maxKept bytes, [Transcript.Trim] forgets the oldest blocks.
 const (
 	maxKept       = 16 << 20
 	blockOverhead = 256
@@ -38,7 +39,7 @@ type state struct {
 	blocks  []block
 	drained int // how many of them
 	kept    int // their size
-	forgot  bool
+	forgot  int // how many came before them
 
 	after follows // what the last block was
 
@@ -224,29 +225,33 @@ func (t *Transcript) view(width, last int, expanded bool) view {
 }
 
 // Drain returns the lines that have been finished since the last call.
-func (t *Transcript) Drain(width int) []string {
-	var lines []string
-	for _, b := range t.blocks[t.drained:] {
-		lines = append(lines, b.draw(t.view(width, 0, false))...)
-	}
-	t.Skip()
+func (t *Transcript) Drain(width int) []string { return t.DrainLast(width, math.MaxInt32) }
+
+// DrainLast is [Transcript.Drain] for only the last n of them.
+func (t *Transcript) DrainLast(width, n int) []string {
+	lines := tail(t.blocks[t.drained:], t.view(width, n, false))
+	t.drained = len(t.blocks)
+	t.Trim()
 	return lines
 }
 
-// Skip is [Transcript.Drain] without drawing anything.
-func (t *Transcript) Skip() {
+// Trim bounds the memory that the transcript takes.
+func (t *Transcript) Trim() {
 	for t.kept > maxKept && len(t.blocks) > 1 {
 		t.kept -= t.blocks[0].size + blockOverhead
-		t.blocks[0], t.blocks, t.forgot = block{}, t.blocks[1:], true
+		t.blocks[0], t.blocks = block{}, t.blocks[1:]
+		t.drained, t.forgot = max(t.drained-1, 0), t.forgot+1
 	}
-	t.drained = len(t.blocks)
 }
+
+// Finished counts the blocks, and so tells whether [Transcript.Tail] has changed.
+func (t *Transcript) Finished() int { return t.forgot + len(t.blocks) }
 
 // Tail returns the last n finished lines, drained or not. It draws only the
 // blocks that they come from.
 func (t *Transcript) Tail(width, n int, expanded bool) []string {
 	lines := tail(t.blocks, t.view(width, n, expanded))
-	if t.forgot && len(lines) < n {
+	if t.forgot > 0 && len(lines) < n {
 		note := styled.Line(width, styled.S(t.theme.Dim, "… /trace shows the earlier messages"))
 		return append([]string{note}, lines...)
 	}

@@ -209,7 +209,7 @@ func TestCostDoesNotGrowWithHistory(t *testing.T) {
 			for _, e := range ran("Bash", "make", tool.Result{Text: strings.Repeat("some output\n", 400)}) {
 				tr.Apply(e)
 			}
-			tr.Skip()
+			tr.DrainLast(80, 0)
 		}
 		return testing.AllocsPerRun(3, func() { tr.Drain(80); tr.Live(80, 40, false); tr.Tail(80, 40, false) })
 	}

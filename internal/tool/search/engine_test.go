@@ -53,7 +53,7 @@ func compare(t *testing.T, expr, content string, fold bool, context, buffer int)
 		}
 	}
 	s := newScanner(p, context, false)
-	s.buf = s.buf[:buffer]
+	s.buf, s.maxBuffer = s.buf[:buffer/2], buffer
 	f, err := s.scan(t.Context(), strings.NewReader(content), 1<<30)
 	if err != nil {
 		t.Fatal(err)

@@ -16,6 +16,9 @@ import (
 
 const (
 	bufferSize = 128 << 10
+	// maxBuffer is how far the buffer grows to hold a line whole, which lets the
+	// sieve pass over it.
+	maxBuffer = 2 << 20
 	// firstRead is enough to tell a binary file, and is the whole of most others.
 	firstRead = 32 << 10
 )
@@ -42,6 +45,7 @@ type scanner struct {
 	context   int
 	firstOnly bool
 	buf       []byte
+	maxBuffer int
 
 	found
 	room int // lines are kept until their size passes this
@@ -55,7 +59,7 @@ type scanner struct {
 }
 
 func newScanner(p *pattern, context int, firstOnly bool) *scanner {
-	return &scanner{pattern: p, dfa: newDFA(p.prog), context: context, firstOnly: firstOnly, buf: make([]byte, bufferSize)}
+	return &scanner{pattern: p, dfa: newDFA(p.prog), context: context, firstOnly: firstOnly, buf: make([]byte, bufferSize), maxBuffer: maxBuffer}
 }
 
 // A descriptor is an open file. An os.File would spend several more system
@@ -101,6 +105,7 @@ func (s *scanner) fill(r io.Reader, held, size int) (int, error) {
 
 func (s *scanner) scan(ctx context.Context, r io.Reader, room int) (found, error) {
 	s.found, s.room, s.number, s.recent, s.after = found{}, room, 1, s.recent[:0], 0
+	s.buf = s.buf[:min(len(s.buf), bufferSize)] // which fits the processor's cache
 	n, err := s.fill(r, 0, firstRead)
 	if source.HasBOM(s.buf[:n]) {
 		r = transform.NewReader(io.MultiReader(bytes.NewReader(slices.Clone(s.buf[:n])), r), source.Decoder())
@@ -114,9 +119,11 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, room int) (found, error
 			return found{}, err
 		}
 		end := bytes.LastIndexByte(s.buf[:n], '\n') + 1
-		if end == 0 && n == len(s.buf) {
+		if end == 0 && n == s.maxBuffer {
 			n, err = s.longLine(ctx, r)
 			continue
+		} else if end == 0 && n == len(s.buf) {
+			s.buf = slices.Grow(s.buf, s.maxBuffer-n)[:s.maxBuffer]
 		}
 		s.block(s.buf[:end], false)
 		n, err = s.fill(r, copy(s.buf, s.buf[end:n]), len(s.buf))

@@ -157,7 +157,7 @@ func TestLongLineTakesLittleMemory(t *testing.T) {
 	if !strings.Contains(got, "éneedleé") || !strings.HasSuffix(got, "[line cut: bytes 2499807-2500206]\nmin.js:2:needle") {
 		t.Errorf("got %s", got)
 	}
-	if used := after.TotalAlloc - before.TotalAlloc; used > 1<<20 {
+	if used := after.TotalAlloc - before.TotalAlloc; used > maxBuffer+1<<20 {
 		t.Errorf("allocated %d bytes", used)
 	}
 }

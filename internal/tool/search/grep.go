@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,11 +86,14 @@ func grep(ctx context.Context, l *Listing, p *pattern, args grepArgs) ([]*found,
 	var used atomic.Int64
 	err := l.Share(ctx, func(indexes iter.Seq[int]) {
 		s := newScanner(p, min(args.Context, l.env.Cap.Lines/2), args.OutputMode == modeFiles)
+		// Opening from the root spares the kernel a walk down to it for each file.
+		root, _ := descriptor(-1).open(l.root) // a failure shows with each of them
+		defer root.close()
 		// This is updated before the next file is taken, so that it reflects
 		// only files that come earlier in the report.
 		free := room
 		for i := range indexes {
-			f, err := s.scanFile(ctx, l.Paths[i], free)
+			f, err := s.scanFile(ctx, root, cmp.Or(l.rel(l.Paths[i]), l.root), free)
 			switch {
 			case errors.Is(err, errBinary):
 				l.Omit(Binary, l.Paths[i])

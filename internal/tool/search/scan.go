@@ -80,17 +80,25 @@ func (fd descriptor) Read(p []byte) (int, error) {
 	}
 }
 
-func (s *scanner) scanFile(ctx context.Context, path string, room int) (found, error) {
-	const flags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOFOLLOW
-	fd, err := unix.Open(path, flags, 0)
-	for errors.Is(err, unix.EINTR) {
-		fd, err = unix.Open(path, flags, 0)
+// open opens a path from this directory, or an absolute one from any descriptor.
+func (fd descriptor) open(path string) (descriptor, error) {
+	for {
+		opened, err := unix.Openat(int(fd), path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+		if !errors.Is(err, unix.EINTR) {
+			return descriptor(opened), err
+		}
 	}
+}
+
+func (fd descriptor) close() { unix.Close(int(fd)) }
+
+func (s *scanner) scanFile(ctx context.Context, dir descriptor, path string, room int) (found, error) {
+	fd, err := dir.open(path)
 	if err != nil {
 		return found{}, err
 	}
-	defer unix.Close(fd)
-	return s.scan(ctx, descriptor(fd), room)
+	defer fd.close()
+	return s.scan(ctx, fd, room)
 }
 
 // fill reads until the buffer holds size bytes. It returns io.EOF if the file

@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -172,6 +173,16 @@ func present(opts options) []*agent {
 }
 
 func (a *agent) prefix(peers string) string { return filepath.Join(peers, filepath.Base(a.npm)) }
+
+// eachFile visits the files that count as the agent's installation.
+func (a *agent) eachFile(visit func(path string, info fs.FileInfo) error) error {
+	return filepath.Walk(filepath.Join(a.program, a.installed), func(path string, info fs.FileInfo, err error) error {
+		if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		return visit(path, info)
+	})
+}
 
 func (a *agent) command(args ...string) *exec.Cmd {
 	if a.runtime != "" {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -68,6 +67,9 @@ var scenarios = []struct {
 func compare(opts options) error {
 	results := &results{agents: present(opts), values: map[cell][]float64{}}
 	var errs []error
+	for _, a := range results.agents {
+		errs = append(errs, a.eachFile(uncache))
+	}
 	for round := range opts.runs {
 		for _, s := range scenarios {
 			if !opts.only.MatchString(s.name) {
@@ -120,11 +122,9 @@ func launch(t *trial, record recorder) error {
 		record(requestRow, float64(len(p.bodies[0]))/1e3)
 	}
 	var size int64
-	err := filepath.Walk(filepath.Join(t.program, t.installed), func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && info.Mode().IsRegular() {
-			size += info.Size()
-		}
-		return err
+	err := t.eachFile(func(_ string, info fs.FileInfo) error {
+		size += info.Size()
+		return nil
 	})
 	record(sizeRow, megabytes(size))
 	return err

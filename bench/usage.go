@@ -3,12 +3,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // usage is what a process and all its descendants have used.
@@ -48,6 +52,17 @@ func measure(pid int) (u usage) {
 		}
 	}
 	return u
+}
+
+// uncache drops a file from the page cache, for a warm-up to read in again. Linux
+// maps one that was just written megabytes at a time, used or not, which would
+// count against whichever agent was installed last.
+func uncache(path string, _ fs.FileInfo) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED), f.Close())
 }
 
 // slurp returns a file of /proc, or nothing if its process has just ended.

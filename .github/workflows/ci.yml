@@ -16,11 +16,14 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
+          check-latest: true
       - uses: mamba-org/setup-micromamba@v2
       - name: Let bubblewrap make user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+      - name: Look for known vulnerabilities, the standard library's too
+        run: go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')
@@ -34,7 +37,8 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
+          check-latest: true
       - run: brew install zig goreleaser
       - name: Publish
         env:

@@ -20,13 +20,41 @@ func HasBOM(data []byte) bool {
 // it lets every other byte through, valid or not, as an edit must.
 func Decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
-// Decode applies [Decoder] to data, which it does not copy needlessly.
+// Decode applies [Decoder] to a whole file, and gives one whose lines end in CR
+// alone LFs instead. It does not copy data needlessly.
 func Decode(data []byte) []byte {
-	if !HasBOM(data) {
-		return data
+	text, cr := decode(data)
+	if cr {
+		return bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
-	decoded, _, _ := transform.Bytes(Decoder(), data) // bad UTF-16 is replaced, not refused
-	return decoded
+	return text
+}
+
+// decode takes CR for the line ending only where there is no LF. Beside LFs it
+// is data, as in a log of a progress bar, and git and compilers count no line.
+func decode(data []byte) (text []byte, cr bool) {
+	if HasBOM(data) {
+		data, _, _ = transform.Bytes(Decoder(), data) // bad UTF-16 is replaced, not refused
+	}
+	return data, bytes.IndexByte(data, '\n') < 0 && bytes.IndexByte(data, '\r') >= 0
+}
+
+// Encode undoes [Decode]: it returns text in the form that the file like has.
+func Encode(text string, like []byte) []byte {
+	if _, cr := decode(like); cr {
+		text = strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(text)
+	}
+	order := unicode.BigEndian
+	switch {
+	case !HasBOM(like):
+		return []byte(text)
+	case like[0] == 0xef:
+		return []byte("\ufeff" + text)
+	case like[0] == 0xff:
+		order = unicode.LittleEndian
+	}
+	data, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().Bytes([]byte("\ufeff" + text)) // UTF-16 holds any text
+	return data
 }
 
 // IsBinary reports whether decoded data is not text, by git's test: a NUL near

@@ -8,17 +8,15 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"hx/internal/base/text"
 	"hx/internal/code/source"
 )
 
-// A document is a file's content, with what it takes to write it back alike.
+// A document is a file's content, as it is and as text.
 type document struct {
 	raw []byte
-	// text is raw without its byte order mark, and in UTF-8 if raw is UTF-16.
-	// Line endings and bytes of other encodings are as in the file.
+	// text is raw after [source.Decode]. CRLFs and the bytes of encodings other
+	// than UTF-16 are as in the file.
 	text string
 	// starts holds the offset of each line in text, and then text's length.
 	starts func() []int32
@@ -82,19 +80,4 @@ func (d *document) ending(offset int) string {
 		return "\r\n"
 	}
 	return "\n"
-}
-
-// encode returns s in the document's encoding.
-func (d *document) encode(s string) []byte {
-	order := unicode.BigEndian
-	switch {
-	case !source.HasBOM(d.raw):
-		return []byte(s)
-	case d.raw[0] == 0xef:
-		return []byte("\ufeff" + s)
-	case d.raw[0] == 0xff:
-		order = unicode.LittleEndian
-	}
-	data, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().Bytes([]byte("\ufeff" + s)) // UTF-16 holds any text
-	return data
 }

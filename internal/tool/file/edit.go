@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"hx/internal/code/diff"
+	"hx/internal/code/source"
 	"hx/internal/tool"
 )
 
@@ -72,7 +73,7 @@ func (t *tools) editCall(env *tool.Env, path string, find func(*change) ([]splic
 
 func (c *change) splice(splices []splice) error {
 	doc := c.before
-	if !bytes.HasSuffix(doc.raw, []byte(doc.text)) && !bytes.Equal(doc.encode(doc.text), doc.raw) {
+	if !bytes.HasSuffix(doc.raw, []byte(doc.text)) && !bytes.Equal(source.Encode(doc.text, doc.raw), doc.raw) {
 		return fmt.Errorf("%s is damaged UTF-16, which an edit would not preserve; repair it with iconv first", c.file.name)
 	}
 	legacy := doc.legacy()
@@ -91,7 +92,7 @@ func (c *change) splice(splices []splice) error {
 	if out.String() == doc.text {
 		return fmt.Errorf("the edit would leave %s as it is", c.file.name)
 	}
-	c.after = doc.encode(out.String())
+	c.after = source.Encode(out.String(), doc.raw)
 	return nil
 }
 

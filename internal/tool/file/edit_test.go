@@ -26,6 +26,8 @@ func TestEditByText(t *testing.T) {
 		{"mixed endings", "a\r\nb\nc\r\nd\n", "a\nb\nc\nd\n", "A\nb\nc\nD\n", "A\r\nb\nc\r\nD\n", false},
 		{"all, mixed", "x\r\ny\r\nx\ny\n", "x\ny", "x\nz\ny", "x\r\nz\r\ny\r\nx\nz\ny\n", true},
 		{"last line of CRLF", "a\r\nb", "b", "b\nc", "a\r\nb\r\nc", false},
+		{"CR", "a\rb\rc\r", "a\nb", "a\nx\r\nb", "a\rx\rb\rc\r", false},
+		{"CR as data", "1%\r2%\nb\n", "b", "b\nc", "1%\r2%\nb\nc\n", false},
 		{"curly quotes", "“a” = 1 ‘b’\n“c”\n", `"a" = 1 'b'`, `"a" = 2 'b'`, "“a” = 2 ‘b’\n“c”\n", false},
 		{"trailing blanks", "z \na  \nb\t\nc \n", "a\nb\nc", "a\nB\nc", "z \na  \nB\t\nc \n", false},
 		{"blanks removed", "a  \nb\n", "a  \n", "a\n", "a\nb\n", false},
@@ -50,8 +52,9 @@ func TestEditChangesNoByteOutsideItsSpan(t *testing.T) {
 	c := converse(t, nil)
 	for i := range 400 {
 		lines := make([]string, 1+random.IntN(8))
+		endings := [][]string{{"\n", "\r\n"}, {"\n", "\r\n"}, {"\r"}}[random.IntN(3)]
 		for n := range lines {
-			lines[n] = fmt.Sprintf("%s <%d> %s%s", pick("", "\t", "é"), n, pick("", "}", "é°", "\t "), pick("\n", "\r\n"))
+			lines[n] = fmt.Sprintf("%s <%d> %s%s", pick("", "\t", "é"), n, pick("", "}", "é°", "\t "), pick(endings...))
 		}
 		lines[len(lines)-1] = strings.TrimRight(lines[len(lines)-1], pick("", "\r\n"))
 		encode := func(s string) string {
@@ -133,6 +136,57 @@ func BenchmarkEdit(b *testing.B) {
 			for b.Loop() {
 				c.must("Edit", replacing(old, replacement))
 				old, replacement = replacement, old
+			}
+		})
+	}
+}
+
+// The time for each must grow no faster than the file.
+func BenchmarkEditEverywhere(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		for name, test := range map[string][2]string{
+			"one place in one line": {"needle" + strings.Repeat("var a = function(b) { return b + 1 }; é ", n), "needle"},
+			"all of one line":       {strings.Repeat("var a = function(b) { return b + 1 }; é ", n), "return"},
+			"every line":            {numbered(n), "line"},
+			"every line of CRLF":    {strings.ReplaceAll(numbered(n), "\n", "\r\n"), "line"},
+			"every other line":      {strings.Repeat("line\n}\n", n/2), "line"},
+		} {
+			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
+				c := having(b, test[0])
+				old, replacement := test[1], strings.ToUpper(test[1])
+				for b.Loop() {
+					c.must("Edit", textArgs{"f", old, replacement, true})
+					old, replacement = replacement, old
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkEditByManyAnchors(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			c := having(b, numbered(n))
+			var edits []lineEdit
+			for _, a := range anchorsIn(c.must("Read", readArgs{"f", n / 2, n / 100})) {
+				edits = append(edits, lineEdit{Start: a, NewString: "x"})
+			}
+			call, _ := c.prepare("Edit", anchored(edits...))
+			for b.Loop() {
+				if _, err := call.Preview(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkAmbiguousEdit(b *testing.B) {
+	for _, n := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			c := having(b, strings.Repeat("0,", n))
+			for b.Loop() {
+				c.refuses("Edit", replacing(strings.Repeat("0,", n/1000), "x"), "matches 1000 times")
 			}
 		})
 	}

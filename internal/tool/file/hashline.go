@@ -28,12 +28,13 @@ func (c *change) byAnchors(edits []lineEdit) ([]splice, error) {
 		text string
 	}
 	spans := make([]span, len(edits))
+	last := 0
 	for i, e := range edits {
-		first, err := c.lineOf(e.Start)
+		first, err := c.lineOf(e.Start, last)
 		if err != nil {
 			return nil, err
 		}
-		last, err := c.lineOf(cmp.Or(e.End, e.Start))
+		last, err = c.lineOf(cmp.Or(e.End, e.Start), first)
 		switch {
 		case err != nil:
 			return nil, err
@@ -56,23 +57,27 @@ func (c *change) byAnchors(edits []lineEdit) ([]splice, error) {
 	return splices, nil
 }
 
-// lineOf returns the line, from 0, that an anchor names.
-func (c *change) lineOf(name string) (int, error) {
+// lineOf returns the line, from 0, that an anchor names. It looks from the line
+// hint onwards first, so that items in order cost one pass between them.
+func (c *change) lineOf(name string, hint int) (int, error) {
 	a, near, err := parseAnchor(name)
 	if err != nil {
 		return 0, err
 	}
-	printed := a.String()
+	keys := c.before.keys()
 	if seen, ok := c.shown.find(c.file.path, a); ok {
-		a, near = anchor{seen.key, 16}, int(seen.line)+1
+		for _, from := range []int{hint, 0} { // whole keys are distinct
+			if i := slices.Index(keys[from:], seen.key); i >= 0 {
+				return from + i, nil
+			}
+		}
+		near = int(seen.line) + 1
 	} else if c.outdated {
 		return 0, c.errOutdated()
-	}
-	keys := c.before.keys()
-	if i := slices.IndexFunc(keys, a.matches); i >= 0 && !slices.ContainsFunc(keys[i+1:], a.matches) {
+	} else if i := slices.IndexFunc(keys, a.matches); i >= 0 && !slices.ContainsFunc(keys[i+1:], a.matches) {
 		return i, nil
 	}
-	problem := fmt.Sprintf("anchor %s names no single line of %s, so nothing was edited: the line or one near it has changed.", printed, c.file.name)
+	problem := fmt.Sprintf("anchor %s names no single line of %s, so nothing was edited: the line or one near it has changed.", a, c.file.name)
 	if near <= 0 || len(keys) == 0 {
 		return 0, fmt.Errorf("%s Read the file again for its anchors", problem)
 	}

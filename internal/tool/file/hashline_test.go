@@ -38,11 +38,11 @@ func TestEveryAnchorNamesItsOwnLine(t *testing.T) {
 	// A resumed session has no memory of what it printed.
 	resumed := &change{tools: &tools{}, before: newDocument([]byte(content))}
 	for i, a := range anchors {
-		if line, err := resumed.lineOf(a); err != nil || line != i {
+		if line, err := resumed.lineOf(a, 0); err != nil || line != i {
 			t.Fatalf("the anchor of line %d gave %d, %v", i, line, err)
 		}
 		if len(a) > minWidth {
-			if _, err := resumed.lineOf(a[:len(a)-1]); err == nil {
+			if _, err := resumed.lineOf(a[:len(a)-1], 0); err == nil {
 				t.Errorf("%s is wider than it must be", a)
 			}
 		}

@@ -148,18 +148,16 @@ func fold(r rune) rune {
 
 func (c *change) errAmbiguous(s, old string) error {
 	var places strings.Builder
-	line, previous := 0, -1
-	for rest, shown := s, 0; shown < maxShown; {
+	rest, line := s, 0
+	for range maxShown {
 		i := strings.Index(rest, old)
 		if i < 0 {
 			break
 		}
-		if line += strings.Count(rest[:i], "\n"); line != previous {
-			places.WriteString(c.excerpt(c.file, c.before, line, line+1))
-			previous, shown = line, shown+1
-		}
-		line += strings.Count(rest[i:i+1], "\n")
-		rest = rest[i+1:]
+		line += strings.Count(rest[:i], "\n")
+		places.WriteString(c.excerpt(c.file, c.before, line, line+1))
+		_, rest, _ = strings.Cut(rest[i:], "\n")
+		line++
 	}
 	return fmt.Errorf("old_string matches %d times in %s. Add text around it to single one out, or set replace_all. The first matches start at:\n%s",
 		max(strings.Count(s, old), 2), c.file.name, &places)

@@ -26,7 +26,7 @@ func TestReadLooksAlikeInEveryEncoding(t *testing.T) {
 	if !regexp.MustCompile("^1 [0-9a-f]{4}\ta\n2 [0-9a-f]{4}\té$").MatchString(want) {
 		t.Errorf("got %q", want)
 	}
-	for _, content := range []string{"a\r\né\r\n", "\ufeffa\né", "\xff\xfea\x00\n\x00\xe9\x00", "\xfe\xff\x00a\x00\n\x00\xe9"} {
+	for _, content := range []string{"a\r\né\r\n", "a\ré\r", "\ufeffa\né", "\xff\xfea\x00\n\x00\xe9\x00", "\xfe\xff\x00a\x00\n\x00\xe9"} {
 		if got := having(t, content).must("Read", readArgs{FilePath: "f"}); got != want {
 			t.Errorf("%q reads as %q", content, got)
 		}

@@ -42,7 +42,7 @@ func (c *change) overwrite(content string) error {
 		content = newRewrite(old, content).apply(old, c.before.ending(0))
 		c.notes = append(c.notes, "Its CRLF line endings were kept.")
 	}
-	c.after = c.before.encode(content)
+	c.after = source.Encode(content, c.before.raw)
 	return nil
 }
 

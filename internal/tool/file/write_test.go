@@ -40,6 +40,7 @@ func TestWriteCreates(t *testing.T) {
 func TestWriteKeepsWhatReadDoesNotShow(t *testing.T) {
 	for before, after := range map[string]string{
 		"a\r\nb\r\n":          "a\r\nx\r\nb\r\n",
+		"a\rb\r":              "a\rx\rb\r",
 		"a\r\nb\n":            "a\r\nx\r\nb\n",
 		"\ufeffa\n":           "\ufeffa\nx\nb\n",
 		"\xff\xfea\x00\n\x00": "\xff\xfea\x00\n\x00x\x00\n\x00b\x00\n\x00",

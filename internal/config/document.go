@@ -42,9 +42,8 @@ func readOptional(path string) (*document, error) {
 }
 
 func parseDocument(path, source string) (*document, error) {
-	if !strings.HasSuffix(source, "\n") {
-		source += "\n" // a comment ends only at a newline
-	}
+	// A comment ends only at an LF, and would otherwise swallow the settings after it.
+	source = strings.TrimSuffix(strings.ReplaceAll(source, "\r", "\n"), "\n") + "\n"
 	if hujson.Extra(source).IsValid() {
 		source = strings.TrimLeft(source, " \t\n") + "{}\n"
 	}

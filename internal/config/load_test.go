@@ -97,6 +97,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"byte order mark": "\ufeff" + plain,
 		"UTF-16":          string(utf16),
 		"comments":        "// a\r\n{/* b */\"$schema\": \"x\", \"permissions\": {\"mode\": \"plan\", \"deny\": [\"A\", \"é\",],},} // c",
+		"CR alone":        "// a\r" + plain + "\r",
 		"letter case":     `{"Permissions": {"MODE": "Plan", "Deny": ["A", "é"]}}`,
 		"repeated keys":   `{"permissions": {"deny": ["A"]}, "permissions": {"mode": "plan", "deny": ["é"]}}`,
 	} {

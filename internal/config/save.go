@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"github.com/tailscale/hujson"
 )
@@ -100,20 +100,17 @@ func edit(path string, change func(*editor) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target // a link into a dotfiles repository stays a link
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	// The file itself is replaced, and a lock file would litter a project, so
 	// the lock is on the directory.
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX)
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
 	// Some network file systems cannot lock a directory. The save is still whole there.
-	if err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EBADF) {
-		return &fs.PathError{Op: "lock", Path: dir.Name(), Err: err}
+	if err := lock.Lock(); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EISDIR) {
+		return fmt.Errorf("lock %s: %w", dir, err)
 	}
 
 	doc, err := readOptional(path)
@@ -132,7 +129,7 @@ func edit(path string, change func(*editor) error) error {
 	if bytes.Equal(before, after) {
 		return nil
 	}
-	if err := renameio.WriteFile(path, after, 0o600, renameio.WithTempDir(dir.Name())); err != nil {
+	if err := renameio.WriteFile(path, after, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return fmt.Errorf("save %s: %w", path, err)
 	}
 	return nil

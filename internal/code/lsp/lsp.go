@@ -40,7 +40,7 @@ type Checker struct {
 }
 
 // New returns a checker, which starts each server when an edit first needs it.
-// Files for which hidden is true are neither shown to a server nor reported on.
+// Files for which hidden is true are not reported on, nor opened as dependents.
 // warn tells the user of a server that has failed.
 func New(cfg *config.Config, box *sandbox.Sandbox, hidden func(path string) bool, warn func(string)) *Checker {
 	c := &Checker{dir: cfg.Paths.Dir, hidden: hidden, warn: warn, wait: serverWait}

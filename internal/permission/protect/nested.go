@@ -62,8 +62,7 @@ func (n *Nested) links(repo Repo) []string {
 	cached, _ := n.indexes.Load(repo.GitDir)
 	links, _ := cached.(indexLinks)
 	if links.inode != stat.Ino || links.changed != stat.Ctim {
-		links = indexLinks{inode: stat.Ino, changed: stat.Ctim}
-		links.names, _ = repo.submodules() // a compressed index cannot be searched
+		links = indexLinks{inode: stat.Ino, changed: stat.Ctim, names: repo.submodules()}
 		n.indexes.Store(repo.GitDir, links)
 	}
 	return links.names

@@ -1,8 +1,6 @@
 package protect
 
 import (
-	"bytes"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -66,47 +64,11 @@ func (r Repo) program(tree, home string, depth int) string {
 			return "post-index-change hook"
 		}
 	}
-	submodules, ok := r.submodules()
-	if !ok {
-		return "index, which hx cannot read"
-	}
-	for _, name := range submodules {
+	for _, name := range r.submodules() {
 		sub := filepath.Join(tree, name)
 		if found := Repository(sub).program(sub, home, depth+1); found != "" {
 			return found
 		}
 	}
 	return ""
-}
-
-// submodules returns a superset of the submodules' paths. It searches the index
-// for their file mode, which is far quicker than decoding every entry.
-func (r Repo) submodules() (names []string, ok bool) {
-	files := []string{"index"}
-	entries, _ := os.ReadDir(r.GitDir)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "sharedindex.") {
-			files = append(files, entry.Name())
-		}
-	}
-	for _, file := range files {
-		file = filepath.Join(r.GitDir, file)
-		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		index, _ := os.ReadFile(file)
-		compressed := bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x04"))
-		for found := true; found; {
-			if _, index, found = bytes.Cut(index, []byte{0, 0, 0xe0, 0}); found && compressed {
-				return nil, false
-			}
-			// Owner, group and size follow, then a hash and flags of two sizes each.
-			for _, at := range []int{34, 36, 46, 48} {
-				if name, _, ok := bytes.Cut(index[min(at, len(index)):], []byte{0}); ok && filepath.IsLocal(string(name)) && string(name) != "." {
-					names = append(names, string(name))
-				}
-			}
-		}
-	}
-	return names, true
 }

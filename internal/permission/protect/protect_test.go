@@ -78,7 +78,8 @@ func TestGitProgram(t *testing.T) {
 		"old syntax":       {setup: `echo '* diff=x' >.gitattributes; echo '[diff.x] textconv="touch $HOME/ran; cat"' >>.git/config`, want: "configuration that hx cannot read"},
 		"hook":             {setup: `h=.git/hooks/post-index-change; echo 'touch $HOME/ran' >$h; chmod +x $h; echo b >b; git add b; touch -t 200001010000 b`, want: "post-index-change hook"},
 		"submodule":        {setup: `repo sub; git add sub; git -C sub config core.fsmonitor ` + mark, want: "core.fsmonitor"},
-		"compressed index": {setup: `repo sub; git add sub; git update-index --index-version 4; git -C sub config core.fsmonitor ` + mark, want: "index, which hx cannot read"},
+		"compressed index": {setup: `repo sub; git add sub; git update-index --index-version 4; git -C sub config core.fsmonitor ` + mark, want: "core.fsmonitor"},
+		"split index":      {setup: `git update-index --split-index; rm a; repo a; git -c splitIndex.maxPercentChange=100 add a; git -C a config core.fsmonitor ` + mark, want: "core.fsmonitor"},
 		"embedded":         {setup: `cp -R .git bare; git config -f bare/config core.worktree ..; git config -f bare/config core.fsmonitor ` + mark, dir: "bare", want: "core.fsmonitor"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -140,3 +140,19 @@ func TestRootWorksInAnotherUsersProject(t *testing.T) {
 	wantEqual(t, w.read("made"), "")
 	wantEqual(t, w.read("../home/outside"), "<missing>")
 }
+
+func TestCommandsCanReadSkillsInALinkedHome(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, prepare func(*world)) {
+		w := newWorld(t, bash("sh probe.sh"), say("Done."))
+		prepare(w)
+		w.write(map[string]string{"probe.sh": "cat ~/.hx/skills/pdf/forms.md ~/.hx/models.json"})
+		w.writeHome(map[string]string{".hx/skills/pdf/SKILL.md": "Fills forms.", ".hx/skills/pdf/forms.md": "Sign last."})
+		if err := os.Symlink(w.home, w.home+"-link"); err != nil {
+			t.Fatal(err)
+		}
+		w.env = append(w.env, "HOME="+w.home+"-link")
+		w.run("-p", "go", "--mode", "bypass").ok()
+		wantContains(t, w.results(1), "Sign last.")
+		wantLacks(t, w.results(1), "sonnet")
+	})
+}

@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 
+	"hx/internal/base/fspath"
 	"hx/internal/tool"
 )
 
@@ -56,11 +59,19 @@ func (l *Library) Skill(name string) *Skill {
 	return find(l.Skills, func(s *Skill) bool { return strings.EqualFold(s.Name, name) })
 }
 
-// Dirs returns the skills' folders, whose files the model must be able to read.
+// Dirs returns what must be opened of hx's own directory for the model to read
+// the skills' files. Each costs a mount, so those under skills/ count as one.
 func (l *Library) Dirs() []string {
-	dirs := make([]string, len(l.Skills))
-	for i, s := range l.Skills {
-		dirs[i] = s.Dir
+	home := fspath.Resolve(l.paths.Home)
+	var dirs []string
+	for _, s := range l.Skills {
+		rel, inside := strings.CutPrefix(s.Dir, home+"/")
+		if strings.HasPrefix(rel, "skills/") {
+			rel = "skills"
+		}
+		if dir := filepath.Join(l.paths.Home, rel); inside && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
 	}
 	return dirs
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -104,6 +105,19 @@ func TestSilentPipeDoesNotHoldThePrompt(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantContains(t, w.start(cmd)().ok().stderr, "Standard input was silent")
+}
+
+func TestASlowPipelineIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux shows who writes to a pipe")
+	}
+	w := newWorld(t, say("ok"))
+	cmd := w.command()
+	// The producer speaks only once hx has said something about its silence.
+	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", `mkfifo said; { read line <&3; echo 'late news'; exec cat <&3 >&2; } 3<said | "$0" -p hi 2>said`, binary}
+	w.start(cmd)().ok()
+	wantContains(t, w.request(0).Last().Text, "late news")
 }
 
 func TestPromptLimit(t *testing.T) {

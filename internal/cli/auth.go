@@ -158,23 +158,12 @@ func readKey(ctx context.Context, prompt string) (string, error) {
 		}{os.Stdin, os.Stderr}, "")
 		read = func() (string, error) { return terminal.ReadPassword(prompt) }
 	}
-	var key string
-	done := make(chan error, 1)
-	go func() { // a read cannot be cancelled, but hx exits if it is abandoned
-		var err error
-		key, err = read()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-done:
-		if errors.Is(err, io.EOF) { // ctrl+c or ctrl+d
-			fmt.Fprint(os.Stderr, "\r\n")
-			return "", errors.New("no key was entered")
-		}
-		return key, err
+	key, err := await(ctx, read)
+	if errors.Is(err, io.EOF) { // ctrl+c or ctrl+d
+		fmt.Fprint(os.Stderr, "\r\n")
+		return "", errors.New("no key was entered")
 	}
+	return key, err
 }
 
 func clearCredential(_ context.Context, keys *auth.Store, service auth.Service) error {

@@ -20,17 +20,9 @@ func confirm(ctx context.Context, question string, yes bool) error {
 		return app.Usage(errors.New("nothing was changed, as there is no terminal to ask on: add --yes to go ahead"))
 	}
 	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)
-	answers := make(chan string, 1)
-	go func() { // a read cannot be cancelled, but hx exits if it is abandoned
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
+	line, _ := await(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if answer := strings.ToLower(strings.TrimSpace(line)); answer != "y" && answer != "yes" {
+		return errors.New("nothing was changed")
 	}
-	return errors.New("nothing was changed")
+	return nil
 }

@@ -1,7 +1,7 @@
 package sandbox
 
 import (
-	"encoding/binary"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/inotify"
 )
 
 // denied finds the files that deny rules close. It searches once, and from then
@@ -22,11 +23,9 @@ type denied struct {
 	// searched for under roots.
 	shallow, deep, roots []string
 
-	found   map[string]string // anchors by path; nil until the search
-	inotify int
-	watched map[int]string
-	// deaf means that a directory could not be watched.
-	deaf bool
+	found map[string]string // anchors by path
+	// queue is nil until the search, and once a directory could not be watched.
+	queue *inotify.Queue
 }
 
 // A match is a denied path. Its anchor is the deepest directory that the glob
@@ -34,7 +33,7 @@ type denied struct {
 type match struct{ path, anchor string }
 
 func newDenied(globs, project []string) *denied {
-	d := &denied{inotify: -1}
+	d := &denied{}
 	for _, glob := range globs {
 		if glob = strings.TrimSuffix(glob, "/**"); !strings.Contains(glob, "**") {
 			d.shallow = append(d.shallow, glob)
@@ -66,7 +65,7 @@ func (d *denied) matches() []match {
 	if d.deep == nil {
 		return all
 	}
-	if d.found == nil || d.deaf || !d.catchUp() {
+	if d.queue == nil || !d.catchUp() {
 		d.searchAll()
 	}
 	for _, path := range slices.Sorted(maps.Keys(d.found)) {
@@ -81,10 +80,8 @@ func (d *denied) matches() []match {
 
 func (d *denied) searchAll() {
 	d.close()
-	d.found, d.watched = map[string]string{}, map[int]string{}
-	var err error
-	d.inotify, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	d.deaf = err != nil
+	d.found = map[string]string{}
+	d.queue, _ = inotify.New() // without one, each command pays for a search
 	for _, root := range d.roots {
 		d.search(root, true)
 	}
@@ -100,10 +97,12 @@ func (d *denied) search(path string, isDir bool) {
 	if !isDir || filepath.Base(path) == ".git" {
 		return
 	}
-	// Watching comes before listing, so that no name falls between the two.
-	id, err := unix.InotifyAddWatch(d.inotify, path, unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_ONLYDIR)
-	d.watched[id] = path
-	d.deaf = d.deaf || err == unix.ENOSPC || err == unix.ENOENT && slices.Contains(d.roots, path)
+	if d.queue != nil {
+		err := d.queue.Watch(path, unix.IN_CREATE|unix.IN_MOVED_TO)
+		if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOENT) && slices.Contains(d.roots, path) {
+			d.close()
+		}
+	}
 	entries, _ := os.ReadDir(path) // what hx cannot list, commands cannot either
 	for _, entry := range entries {
 		d.search(filepath.Join(path, entry.Name()), entry.IsDir())
@@ -112,32 +111,23 @@ func (d *denied) search(path string, isDir bool) {
 
 // catchUp searches the new names, and reports whether it has heard of them all.
 func (d *denied) catchUp() bool {
-	var buf [4 << 10]byte
-	for {
-		n, _ := unix.Read(d.inotify, buf[:])
-		if n <= 0 {
-			return true
-		}
-		for events := buf[:n]; len(events) > 0; {
-			id, mask := int(int32(binary.NativeEndian.Uint32(events))), binary.NativeEndian.Uint32(events[4:])
-			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
-			switch {
-			case mask&unix.IN_Q_OVERFLOW != 0, mask&unix.IN_IGNORED != 0 && slices.Contains(d.roots, d.watched[id]):
-				return false
-			case mask&unix.IN_IGNORED != 0:
-				delete(d.watched, id)
-			case mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0:
-				name := unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end])
-				d.search(filepath.Join(d.watched[id], name), mask&unix.IN_ISDIR != 0)
-			}
-			events = events[end:]
+	events, complete := d.queue.Drain()
+	if !complete || slices.ContainsFunc(events, func(e inotify.Event) bool {
+		return e.Mask&unix.IN_IGNORED != 0 && slices.Contains(d.roots, e.Dir)
+	}) {
+		return false
+	}
+	for _, e := range events {
+		if e.Name != "" {
+			d.search(filepath.Join(e.Dir, e.Name), e.Mask&unix.IN_ISDIR != 0)
 		}
 	}
+	return true
 }
 
 func (d *denied) close() {
-	if d.inotify >= 0 {
-		unix.Close(d.inotify)
-		d.inotify = -1
+	if d.queue != nil {
+		d.queue.Close()
+		d.queue = nil
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"hx/internal/base/gitdir"
 	"hx/internal/permission/protect"
 )
 
@@ -51,7 +52,7 @@ func (b *bubblewrap) settleIndex(r rule, env []string) {
 	}
 	b.settled[r.path] = true
 	paths := b.policy.paths
-	gitDir := protect.Repository(paths.Root).GitDir
+	gitDir := gitdir.Of(paths.Root).GitDir
 	index := filepath.Join(gitDir, "index")
 	written := modified(index)
 	if gitDir == "" || written.Unix() != r.info.ModTime().Unix() {

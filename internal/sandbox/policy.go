@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/gitdir"
 	"hx/internal/config"
 	"hx/internal/permission/protect"
 )
@@ -196,7 +197,7 @@ func needed(paths config.Paths) []string {
 // gitDirs returns the directories that a commit writes to. A .git file can name
 // any place at all, so the place must be a repository.
 func gitDirs(paths config.Paths) []string {
-	repo := protect.Repository(paths.Root)
+	repo := gitdir.Of(paths.Root)
 	if repo.GitDir == "" || !fspath.Within(repo.CommonDir, repo.GitDir) || fspath.Within(paths.Dir, repo.CommonDir) {
 		return nil
 	}
@@ -210,12 +211,12 @@ func gitDirs(paths config.Paths) []string {
 
 // clonesIn returns the repositories in a project that is only a folder of them.
 func clonesIn(paths config.Paths) (dirs []string) {
-	if protect.Repository(paths.Root).GitDir != "" {
+	if gitdir.Of(paths.Root).GitDir != "" {
 		return nil
 	}
 	entries, _ := os.ReadDir(paths.Dir) // what cannot be listed holds none
 	for _, entry := range entries {
-		if dir := filepath.Join(paths.Dir, entry.Name()); entry.IsDir() && protect.Repository(dir).GitDir != "" {
+		if dir := filepath.Join(paths.Dir, entry.Name()); entry.IsDir() && gitdir.Of(dir).GitDir != "" {
 			dirs = append(dirs, dir)
 		}
 	}

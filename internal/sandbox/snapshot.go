@@ -9,8 +9,8 @@ import (
 	"syscall"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/gitdir"
 	"hx/internal/base/text"
-	"hx/internal/permission/protect"
 )
 
 // A state is what is at a protected path.
@@ -127,10 +127,10 @@ func (p *policy) harmless(path string) bool {
 	case "gitdir":
 		return ofWorktree
 	case ".git": // of a submodule or worktree, whose repository is protected too
-		repo := protect.Repository(dir)
+		repo := gitdir.Of(dir)
 		_, err := os.Lstat(filepath.Join(repo.GitDir, "HEAD"))
 		return err == nil && slices.ContainsFunc(append([]string{p.paths.Root}, p.others...), func(root string) bool {
-			own := protect.Repository(root).CommonDir
+			own := gitdir.Of(root).CommonDir
 			return root != filepath.Clean(dir) && fspath.Within(root, dir) && fspath.Within(own, repo.GitDir) && fspath.Within(own, repo.CommonDir)
 		})
 	case "config", "config.worktree":
@@ -140,8 +140,8 @@ func (p *policy) harmless(path string) bool {
 }
 
 func (p *policy) inert(source, gitDir string) bool {
-	settings, ok := protect.ParseConfig(source)
-	return ok && !slices.ContainsFunc(settings, func(s protect.Setting) bool {
+	settings, ok := gitdir.ParseConfig(source)
+	return ok && !slices.ContainsFunc(settings, func(s gitdir.Setting) bool {
 		if s.Key == "core.worktree" {
 			_, inside := p.writableRoot(fspath.Resolve(fspath.Abs(gitDir, p.paths.User, s.Value)))
 			return !inside
@@ -160,15 +160,15 @@ func routine(path string, was, is state) bool {
 		strings.Count(is.content, "::") > strings.Count(was.content, "::") {
 		return false
 	}
-	before, okBefore := protect.ParseConfig(was.content)
-	after, okAfter := protect.ParseConfig(is.content)
+	before, okBefore := gitdir.ParseConfig(was.content)
+	after, okAfter := gitdir.ParseConfig(is.content)
 	remotes := []string{"."}
 	for _, s := range before {
 		if s.Key == "remote.*.url" {
 			remotes = append(remotes, s.Subsection)
 		}
 	}
-	everyday := func(s protect.Setting) bool {
+	everyday := func(s gitdir.Setting) bool {
 		return slices.Contains(strings.Fields(routineSettings), s.Key) || s.Key == "branch.*.remote" && slices.Contains(remotes, s.Value)
 	}
 	// Where there is an include, the place of a line matters, and parsing loses it.

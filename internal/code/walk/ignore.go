@@ -1,7 +1,6 @@
 package walk
 
 import (
-	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -9,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/go-git/go-git/v5/plumbing/format/config"
 
+	"hx/internal/base/fspath"
 	"hx/internal/base/gitdir"
 	"hx/internal/base/text"
 )
@@ -100,16 +99,11 @@ func globalRules() []rule {
 	if err != nil {
 		return nil
 	}
-	dir := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
-	path := filepath.Join(dir, "ignore")
-	for _, file := range []string{filepath.Join(dir, "config"), filepath.Join(home, ".gitconfig")} {
-		settings := config.New()
-		if content, err := text.ReadFile(file); err == nil && config.NewDecoder(strings.NewReader(content)).Decode(settings) == nil {
-			path = cmp.Or(settings.Section("core").Option("excludesfile"), path)
+	path := filepath.Join(gitdir.UserDir(home), "ignore")
+	for _, s := range gitdir.UserConfig(home).Settings {
+		if s.Key == "core.excludesfile" && !s.Conditional {
+			path = fspath.Abs(home, home, s.Value)
 		}
-	}
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = filepath.Join(home, rest)
 	}
 	return readRules(path)
 }

@@ -113,6 +113,12 @@ func TestUsersOwnIgnoreFile(t *testing.T) {
 	expect(t, dir, Options{}, "b.bak")
 	testenv.WriteFiles(t, os.Getenv("HOME"), map[string]string{".gitconfig": "[core]\n\texcludesFile = ~/mine\n"})
 	expect(t, dir, Options{}, "a.swp")
+	testenv.WriteFiles(t, os.Getenv("HOME"), map[string]string{
+		".gitconfig": "[include]\npath = always\n[includeIf \"gitdir:/elsewhere/\"]\npath = never\n",
+		"always":     "[core]\nexcludesFile = ~/mine\n",
+		"never":      "[core]\nexcludesFile = ~/other\n",
+	})
+	expect(t, dir, Options{}, "a.swp")
 }
 
 func TestOptionsAndLinks(t *testing.T) {

@@ -8,13 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hx/internal/base/gitdir"
 )
 
 // An index entry whose mode has the type gitlink stands for a repository.
 const typeMask, gitlink = 0o170000, 0o160000
 
 // submodules returns a superset of the paths that the index links to.
-func (r Repo) submodules() []string {
+func submodules(r gitdir.Repo) []string {
 	files := []string{"index"}
 	listing, _ := os.ReadDir(r.GitDir)
 	for _, entry := range listing {

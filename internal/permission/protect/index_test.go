@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"hx/internal/base/gitdir"
 )
 
 func TestSubmodulesInEveryFormOfIndex(t *testing.T) {
@@ -16,7 +18,7 @@ func TestSubmodulesInEveryFormOfIndex(t *testing.T) {
 				dir, _ := script(t, `export GIT_DEFAULT_HASH=`+hash+`; repo app; cd app
 					mkdir -p `+long+`; touch `+long+`/file new; repo `+long+`/sub; repo lib
 					git add -N new; git add d* lib; git update-index `+form)
-				got := Repository(filepath.Join(dir, "app")).submodules()
+				got := submodules(gitdir.Of(filepath.Join(dir, "app")))
 				if want := []string{long + "/sub", "lib"}; !slices.Equal(got, want) {
 					t.Errorf("got %q", got)
 				}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/gitdir"
 	"hx/internal/config"
 )
 
@@ -24,11 +25,11 @@ type indexLinks struct {
 
 // Paths returns what [Paths] does, and the protected paths of those repositories.
 func (n *Nested) Paths(p config.Paths) []Path {
-	top := Repository(p.Root)
+	top := gitdir.Of(p.Root)
 	l := listFor(p, top)
 	seen := map[string]bool{}
-	var visit func(tree string, repo Repo)
-	visit = func(tree string, repo Repo) {
+	var visit func(tree string, repo gitdir.Repo)
+	visit = func(tree string, repo gitdir.Repo) {
 		if repo.GitDir == "" || seen[repo.GitDir] {
 			return
 		}
@@ -38,23 +39,23 @@ func (n *Nested) Paths(p config.Paths) []Path {
 			l.repository(repo, tree)
 		}
 		for _, name := range n.links(repo) {
-			visit(filepath.Join(tree, name), Repository(filepath.Join(tree, name)))
+			visit(filepath.Join(tree, name), gitdir.Of(filepath.Join(tree, name)))
 		}
 	}
 	visit(p.Root, top)
 	for dir := p.Dir; fspath.Within(p.Root, dir); dir = filepath.Dir(dir) {
 		if exists(dir, "HEAD") && (exists(dir, "refs") || exists(dir, "commondir")) {
-			visit(dir, repositoryAt(dir))
+			visit(dir, gitdir.At(dir))
 		}
 		if dir == p.Root {
 			break
 		}
-		visit(dir, Repository(dir))
+		visit(dir, gitdir.Of(dir))
 	}
 	return l.paths
 }
 
-func (n *Nested) links(repo Repo) []string {
+func (n *Nested) links(repo gitdir.Repo) []string {
 	var stat unix.Stat_t
 	if unix.Stat(filepath.Join(repo.GitDir, "index"), &stat) != nil {
 		return nil
@@ -62,7 +63,7 @@ func (n *Nested) links(repo Repo) []string {
 	cached, _ := n.indexes.Load(repo.GitDir)
 	links, _ := cached.(indexLinks)
 	if links.inode != stat.Ino || links.changed != stat.Ctim {
-		links = indexLinks{inode: stat.Ino, changed: stat.Ctim, names: repo.submodules()}
+		links = indexLinks{inode: stat.Ino, changed: stat.Ctim, names: submodules(repo)}
 		n.indexes.Store(repo.GitDir, links)
 	}
 	return links.names

@@ -4,6 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hx/internal/base/fspath"
+	"hx/internal/base/gitdir"
 )
 
 // The variables that name a program which git runs when it merely reads, and
@@ -20,13 +23,13 @@ const (
 // nothing. The user's global configuration is their own, and does not count.
 func GitProgram(dir, home string) string {
 	for ; ; dir = filepath.Dir(dir) {
-		repo := Repository(dir)
-		if found := repo.program(dir, home, 0); found != "" {
+		repo := gitdir.Of(dir)
+		if found := programIn(repo, dir, home, 0); found != "" {
 			return found
 		}
 		// A clone can carry a bare repository as ordinary files.
 		if exists(dir, "HEAD") {
-			if found := repositoryAt(dir).program(dir, home, 0); found != "" {
+			if found := programIn(gitdir.At(dir), dir, home, 0); found != "" {
 				return found
 			}
 		}
@@ -38,35 +41,35 @@ func GitProgram(dir, home string) string {
 	}
 }
 
-func (r Repo) program(tree, home string, depth int) string {
+func programIn(r gitdir.Repo, tree, home string, depth int) string {
 	if r.GitDir == "" {
 		return ""
 	}
-	c := r.config(home)
-	if c.unreadable || depth > 8 {
+	c := r.Config(home)
+	if c.Unreadable || depth > 8 {
 		return "configuration that hx cannot read"
 	}
 	keys := strings.Fields(readingPrograms)
-	if c.values("remote.*.promisor") != nil || c.values("extensions.partialclone") != nil {
+	if c.Values("remote.*.promisor") != nil || c.Values("extensions.partialclone") != nil {
 		keys = append(keys, strings.Fields(fetchingPrograms)...)
 	}
-	for _, v := range c.settings {
+	for _, v := range c.Settings {
 		if slices.Contains(keys, v.Key) && v.Value != "true" && v.Value != "false" {
 			return v.Key
 		}
 	}
-	for _, other := range c.values("core.worktree") {
+	for _, other := range c.Values("core.worktree") {
 		tree = absolute(r.GitDir, other)
 	}
 	// Status refreshes the index, which has a hook, and enters each submodule.
-	for _, hooks := range append(c.values("core.hookspath"), filepath.Join(r.CommonDir, "hooks")) {
-		if exists(absolute(tree, expandHome(home, hooks)), "post-index-change") {
+	for _, hooks := range append(c.Values("core.hookspath"), filepath.Join(r.CommonDir, "hooks")) {
+		if exists(fspath.Abs(tree, home, hooks), "post-index-change") {
 			return "post-index-change hook"
 		}
 	}
-	for _, name := range r.submodules() {
+	for _, name := range submodules(r) {
 		sub := filepath.Join(tree, name)
-		if found := Repository(sub).program(sub, home, depth+1); found != "" {
+		if found := programIn(gitdir.Of(sub), sub, home, depth+1); found != "" {
 			return found
 		}
 	}

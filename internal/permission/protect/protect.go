@@ -5,13 +5,13 @@
 package protect
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/gitdir"
 	"hx/internal/base/text"
 	"hx/internal/config"
 )
@@ -25,17 +25,15 @@ type Path struct {
 }
 
 // Paths returns the project's protected paths as they are now.
-func Paths(p config.Paths) []Path { return listFor(p, Repository(p.Root)).paths }
+func Paths(p config.Paths) []Path { return listFor(p, gitdir.Of(p.Root)).paths }
 
-func listFor(p config.Paths, repo Repo) *list {
-	l := &list{home: p.User}
+func listFor(p config.Paths, repo gitdir.Repo) *list {
+	l := &list{home: p.User, global: gitdir.UserConfig(p.User)}
 	for _, level := range p.Levels() {
 		l.add(level.Dir, ".hx", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
 	}
-	xdg := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(p.User, ".config"))
-	l.global = readConfig(p.User, filepath.Join(xdg, "git/config"), filepath.Join(p.User, ".gitconfig"))
 	if fspath.Within(p.Dir, p.User) {
-		l.add("", l.global.files...)
+		l.add("", l.global.Files...)
 		l.add(p.User, ".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc", ".config/fish/config.fish")
 	}
 	if repo.GitDir != "" {
@@ -46,7 +44,7 @@ func listFor(p config.Paths, repo Repo) *list {
 
 type list struct {
 	home   string
-	global gitConfig
+	global gitdir.Config
 	paths  []Path
 }
 
@@ -60,22 +58,22 @@ func (l *list) add(parent string, names ...string) {
 
 // repository adds the paths of a repository and its submodules. An empty tree
 // stands for the one that the repository's configuration names.
-func (l *list) repository(repo Repo, tree string) {
-	own := repo.config(l.home)
-	l.add("", own.files...)
+func (l *list) repository(repo gitdir.Repo, tree string) {
+	own := repo.Config(l.home)
+	l.add("", own.Files...)
 	l.add(repo.GitDir, "commondir")
 	l.add(repo.CommonDir, "commondir", "config.worktree")
 	l.hooks(filepath.Join(repo.CommonDir, "hooks"))
 
-	if trees := own.values("core.worktree"); tree == "" && len(trees) > 0 {
+	if trees := own.Values("core.worktree"); tree == "" && len(trees) > 0 {
 		tree = absolute(repo.GitDir, trees[len(trees)-1])
 	}
 	if tree != "" {
 		if info, err := os.Lstat(filepath.Join(tree, ".git")); err == nil && !info.IsDir() {
 			l.add(tree, ".git")
 		}
-		for _, name := range slices.Concat(l.global.values("core.hookspath"), own.values("core.hookspath")) {
-			if dir := absolute(tree, expandHome(l.home, name)); dir != os.DevNull && dir != tree {
+		for _, name := range slices.Concat(l.global.Values("core.hookspath"), own.Values("core.hookspath")) {
+			if dir := fspath.Abs(tree, l.home, name); dir != os.DevNull && dir != tree {
 				l.hooks(dir)
 			}
 		}
@@ -120,9 +118,21 @@ func (l *list) modules(dir string) {
 		switch sub := filepath.Join(dir, entry.Name()); {
 		case !entry.IsDir():
 		case exists(sub, "HEAD"):
-			l.repository(Repo{sub, sub}, "")
+			l.repository(gitdir.Repo{GitDir: sub, CommonDir: sub}, "")
 		default:
 			l.modules(sub)
 		}
 	}
+}
+
+func absolute(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
 }

@@ -1,0 +1,101 @@
+package gitdir
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
+
+	"hx/internal/base/fspath"
+	"hx/internal/base/text"
+)
+
+// A Config is some configuration files and all that they may include, under any
+// condition.
+type Config struct {
+	// Files need not exist.
+	Files    []string
+	Settings []Setting
+	// Unreadable is set when git may find more in them than hx did.
+	Unreadable bool
+}
+
+// A Setting is one variable. Its Key is in lower case, with * for the Subsection.
+type Setting struct {
+	Key, Subsection, Value string
+	// Conditional means that it holds only if some includeIf does.
+	Conditional bool
+}
+
+// ParseConfig reads one file of git's configuration, and reports whether it
+// understood all of it.
+func ParseConfig(source string) (settings []Setting, ok bool) {
+	parsed := gitconfig.New()
+	err := gitconfig.NewDecoder(strings.NewReader(source)).Decode(parsed)
+	for _, section := range parsed.Sections {
+		for _, o := range section.Options {
+			settings = append(settings, Setting{Key: strings.ToLower(section.Name + "." + o.Key), Value: o.Value})
+		}
+		for _, sub := range section.Subsections {
+			for _, o := range sub.Options {
+				settings = append(settings, Setting{Key: strings.ToLower(section.Name + ".*." + o.Key), Subsection: sub.Name, Value: o.Value})
+			}
+		}
+	}
+	return settings, err == nil
+}
+
+// UserDir returns the directory of the user's own files for git.
+func UserDir(home string) string {
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
+}
+
+// UserConfig returns what git calls the global configuration.
+func UserConfig(home string) Config {
+	return readConfig(home, filepath.Join(UserDir(home), "config"), filepath.Join(home, ".gitconfig"))
+}
+
+// Config returns the repository's own configuration.
+func (repo Repo) Config(home string) Config {
+	return readConfig(home, filepath.Join(repo.CommonDir, "config"), filepath.Join(repo.GitDir, "config.worktree"))
+}
+
+func readConfig(home string, files ...string) Config {
+	const maxFiles = 64
+	c, conditional := Config{Files: files}, map[string]bool{}
+	for i := 0; i < len(c.Files); i++ {
+		source, err := text.ReadFile(c.Files[i])
+		if os.IsNotExist(err) {
+			continue
+		}
+		settings, ok := ParseConfig(source)
+		c.Unreadable = c.Unreadable || err != nil || !ok
+		for _, s := range settings {
+			s.Conditional = conditional[c.Files[i]]
+			if c.Settings = append(c.Settings, s); s.Key != "include.path" && s.Key != "includeif.*.path" {
+				continue
+			}
+			file := fspath.Abs(filepath.Dir(c.Files[i]), home, s.Value)
+			if len(c.Files) == maxFiles || strings.Contains(s.Value, "%(") {
+				c.Unreadable = true
+			} else if !slices.Contains(c.Files, file) {
+				c.Files, conditional[file] = append(c.Files, file), s.Conditional || s.Key != "include.path"
+			}
+		}
+	}
+	return c
+}
+
+// Values returns every value that a key is given.
+func (c Config) Values(key string) []string {
+	var values []string
+	for _, s := range c.Settings {
+		if s.Key == key {
+			values = append(values, s.Value)
+		}
+	}
+	return values
+}

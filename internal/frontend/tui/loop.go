@@ -23,15 +23,16 @@ func (a *alarm) on() bool            { return a.C != nil }
 
 // loop is the only goroutine that touches the interface's state.
 func (u *ui) loop() {
-	var gap, spin alarm
+	var gap alarm
 	for u.paint(); !u.done; {
-		// During a stream, events pile up until the gap is over.
+		// During a stream, events pile up until the gap is over, and the spinner
+		// turns with their frames.
+		var spin alarm
 		wake := u.inbox.wake
 		if gap.on() {
 			wake = nil
-		}
-		if u.animated() && !spin.on() {
-			spin.set(spinStep)
+		} else if u.animated() {
+			spin.set(spinStep - time.Since(u.task.started)%spinStep)
 		}
 		select {
 		case e := <-u.term.Events():
@@ -46,10 +47,6 @@ func (u *ui) loop() {
 			gap.off()
 			continue
 		case <-spin.C:
-			spin.off()
-			if u.transcript.Frame++; gap.on() && len(u.inbox.wake) > 0 {
-				continue // a frame is due anyway
-			}
 		case <-u.cycle.settled.C:
 			u.settleMode()
 		case <-u.ctx.Done():

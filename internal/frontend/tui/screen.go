@@ -3,6 +3,7 @@ package tui
 import (
 	"math"
 	"slices"
+	"time"
 
 	"hx/internal/frontend/term"
 	"hx/internal/frontend/tui/keys"
@@ -57,6 +58,9 @@ func (u *ui) paint() {
 		return
 	}
 	size := u.term.Size()
+	if u.animated() {
+		u.transcript.Frame = int(time.Since(u.task.started) / spinStep)
+	}
 	if s.themed && !s.alternate() {
 		u.drain(size.Width)
 	}

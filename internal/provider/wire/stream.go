@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"time"
 
 	"hx/internal/auth"
@@ -39,14 +41,17 @@ func (e *Endpoint) Stream(ctx context.Context, path string, header http.Header, 
 		header = http.Header{}
 	}
 	header.Set("Accept", "text/event-stream")
-	ctx, cancel := context.WithCancel(ctx)
+	var conn net.Conn
+	ctx, cancel := context.WithCancel(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(got httptrace.GotConnInfo) { conn = got.Conn },
+	}))
 	resp, credential, err := e.send(ctx, http.MethodPost, path, header, body) //nolint:bodyclose // Close does
 	if err != nil {
 		cancel()
 		return nil, err
 	}
 	s := &Stream{Header: resp.Header, endpoint: e, credential: credential, cancel: cancel, reusable: !resp.Close}
-	s.body = &tap{ReadCloser: resp.Body, emit: emit}
+	s.body = &tap{ReadCloser: resp.Body, conn: conn, emit: emit}
 	s.lines = bufio.NewReader(s.body)
 	return s, nil
 }
@@ -132,6 +137,7 @@ func (s *Stream) Close() {
 // A tap paces and reports each read, and keeps the start of what was read.
 type tap struct {
 	io.ReadCloser
+	conn net.Conn
 	emit func(llm.Delta)
 	head []byte
 	// waits counts the reads that had to wait for the server; the last did if waited is set.
@@ -166,18 +172,11 @@ func (t *tap) release() {
 	t.text, t.reasoning = t.text[:0], t.reasoning[:0]
 }
 
-// Waking for each delta of a long reply costs more CPU than decoding and drawing
-// it. So after eagerWaits, deltas are left to gather for less than a frame.
-const (
-	eagerWaits = 100
-	gatherTime = 20 * time.Millisecond
-)
-
 func (t *tap) Read(p []byte) (int, error) {
 	const kept = 4 << 10
 	t.release()
 	if t.waited && t.waits > eagerWaits {
-		time.Sleep(gatherTime)
+		gather(t.conn)
 	}
 	start := time.Now()
 	n, err := t.ReadCloser.Read(p)

@@ -77,7 +77,7 @@ func (r *trickle) Read(p []byte) (int, error) {
 }
 
 func TestOnlyALongReplyIsLeftToGather(t *testing.T) {
-	for size, mostReads := range map[int]int{eagerWaits: eagerWaits + 1, 5000: 1200} {
+	for size, mostReads := range map[int]int{eagerWaits: eagerWaits + 1, 5000: 700} {
 		synctest.Test(t, func(t *testing.T) {
 			start, reads := time.Now(), 0
 			n, err := io.Copy(io.Discard, &tap{ReadCloser: io.NopCloser(&trickle{start: start, size: size}), emit: func(llm.Delta) { reads++ }})

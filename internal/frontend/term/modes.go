@@ -9,6 +9,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sys/unix"
 	xterm "golang.org/x/term"
+
+	"hx/internal/frontend/term/rescue"
 )
 
 // The two ways of asking for keys such as shift+enter are kitty's and xterm's.
@@ -19,6 +21,7 @@ const (
 
 	modesOn  = ansi.SetModeBracketedPaste + ansi.SetModeFocusEvent + "\x1b[>4;1m" + pushKeys
 	modesOff = ansi.ResetModeBracketedPaste + ansi.ResetModeFocusEvent + "\x1b[>4m" + popKeys
+	allOff   = modesOff + ansi.ResetStyle + ansi.SetModeAutoWrap + ansi.ShowCursor
 
 	// Nearly every terminal answers the last, which tells that no more is coming.
 	questions = ansi.RequestCursorPositionReport + ansi.RequestBackgroundColor + ansi.RequestPrimaryDeviceAttributes
@@ -33,7 +36,7 @@ const (
 // SetScreen chooses the main or the alternate screen for the next frame. With
 // mouse set, the alternate screen reports the wheel; the main one never does.
 func (t *Terminal) SetScreen(fullscreen, mouse bool) {
-	if t.cooked == nil {
+	if t.cooked == nil || !t.steady() {
 		return
 	}
 	if mouse = mouse && fullscreen; mouse != t.mouse {
@@ -48,6 +51,7 @@ func (t *Terminal) SetScreen(fullscreen, mouse bool) {
 		t.inline.erase(&t.buf)
 	}
 	t.buf.WriteString(either(fullscreen, alternateOn, alternateOff))
+	t.expectCrash()
 	if !fullscreen && t.size != t.inline.size {
 		t.write(t.take())
 		t.locate()
@@ -66,6 +70,8 @@ func either[T any](on bool, yes, no T) T {
 
 // acquire enters raw mode, on the screen that was in use before.
 func (t *Terminal) acquire() error {
+	t.expectCrash()
+	rescue.Start(t.in, t.out)
 	err := t.makeRaw()
 	if err != nil {
 		return err
@@ -80,8 +86,14 @@ func (t *Terminal) acquire() error {
 	return nil
 }
 
+// expectCrash tells how to leave the present screen.
+func (t *Terminal) expectCrash() {
+	rescue.SetReset(either(t.fullscreen, mouseOff+alternateOff, eraseDown) + allOff + ansi.ResetModeSynchronizedOutput)
+}
+
 // release gives the terminal back as it was found.
 func (t *Terminal) release() {
+	defer rescue.Stop()
 	if t.cooked == nil {
 		return
 	}
@@ -94,7 +106,7 @@ func (t *Terminal) release() {
 	t.buf.WriteString(either(t.mouse, mouseOff, "") + either(t.fullscreen, alternateOff, ""))
 	t.inline.erase(&t.buf)
 	t.alternate = painter{}
-	t.write(t.take() + modesOff + ansi.ResetStyle + ansi.SetModeAutoWrap + ansi.ShowCursor)
+	t.write(t.take() + allOff)
 	_ = xterm.Restore(int(t.in.Fd()), t.cooked) // fails only if the terminal is gone
 	t.cooked = nil
 }

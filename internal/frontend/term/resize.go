@@ -25,6 +25,20 @@ const (
 	maxDoubts = 10
 )
 
+// resizing is the state of a resize, which goes through settling and then locating.
+type resizing struct {
+	settling, locating wait
+	doubts             int  // times in a row that the terminal has disputed its width
+	unscrolled         bool // tmux has been asked for its rows back
+
+	habit habit
+	sure  bool // of the habit
+
+	finishedAt time.Time     // when lines were last finished
+	calm       time.Duration // from then until the window began to change
+	lag        time.Duration // the least that the terminal has taken to answer
+}
+
 func inTmux() bool { return os.Getenv("TERM_PROGRAM") == "tmux" }
 
 // inMultiplexer holds over SSH too.

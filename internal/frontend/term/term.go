@@ -38,12 +38,7 @@ type Terminal struct {
 	inline, alternate painter
 	size              Size
 
-	habit      habit
-	sure       bool          // of the habit
-	unscrolled bool          // for the resize that is being handled
-	finishedAt time.Time     // when lines were last finished
-	calm       time.Duration // from then until the window began to change
-	lag        time.Duration // the least that the terminal has taken to answer
+	resizing
 
 	fullscreen, mouse bool
 	cursorShown       bool
@@ -52,8 +47,7 @@ type Terminal struct {
 	answers           bool // it has answered a question
 	background        Background
 
-	probing, settling, locating wait
-	doubts                      int // times in a row that the terminal has disputed its width
+	probing wait
 }
 
 // IsTerminal reports whether a full interface can run on in and out.
@@ -62,13 +56,14 @@ func IsTerminal(in, out *os.File) bool {
 }
 
 // Open takes over the terminal. It waits for no answer from it. The caller must
-// defer [Terminal.Close], which then also runs in a panic.
+// defer [Terminal.Close], which then also runs in a panic. A crash on another
+// goroutine restores the terminal too.
 func Open(in, out *os.File) (*Terminal, error) {
 	if !IsTerminal(in, out) {
 		return nil, ErrNotTerminal
 	}
 	t := &Terminal{
-		in: in, out: out, lag: slowAnswerDelay,
+		in: in, out: out, resizing: resizing{lag: slowAnswerDelay},
 		events: make(chan Event, 256), signals: make(chan os.Signal, 8), closed: make(chan struct{}),
 	}
 	t.habit, t.sure = guessHabit()

@@ -61,7 +61,7 @@ func (u *ui) deliver() {
 func (u *ui) spawn(group *sync.WaitGroup, work func() (then func())) {
 	group.Go(func() {
 		defer func() {
-			// Only a panic on the interface's goroutine restores the terminal.
+			// Without cgo, only a panic on the interface's goroutine restores the terminal.
 			if p := recover(); p != nil {
 				message := fmt.Sprintf("%v\n\n%s", p, debug.Stack())
 				u.later(func() { panic(message) })

@@ -137,6 +137,7 @@ func (u *ui) leave() {
 		u.print(dialog.Text(fmt.Sprintf("To go on with this session: hx resume %s", meta.ID)))
 	}
 	u.screen.fullscreen, u.screen.expanded, u.screen.themed = false, false, true
+	u.term.Settle()
 	u.term.SetScreen(false, false)
 	u.term.Settle()
 	u.paint()

@@ -161,7 +161,7 @@ func (t *trial) confined() bool {
 // permissions asks about whatever the allow rules leave uncovered.
 func (c *command) permissions(pending []cmdline.Part, cause string) {
 	if c.exposes != "" {
-		c.request(c.line, "it would read %s, which may hold secrets", c.show(c.exposes))
+		c.request(c.line, "it names or would search %s, which may hold secrets", c.show(c.exposes))
 	}
 	if c.allow.bare("Bash") != nil {
 		return

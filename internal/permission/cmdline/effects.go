@@ -148,6 +148,8 @@ func (a *analyzer) gitOptions(all []string) (rest []string, plain bool) {
 				dirs = append(dirs, dir)
 			}
 			a.dirs, all = dirs, all[1:]
+		case all[0] == "-c" && listed("color.ui=never color.ui=false core.pager=cat core.quotepath=false core.quotepath=off", all[1]):
+			all = all[1:]
 		case listed("-c --git-dir --work-tree --namespace", all[0]):
 			plain, all = false, all[1:]
 		case !listed("--no-pager -P --no-optional-locks", all[0]):

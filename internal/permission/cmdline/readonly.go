@@ -60,24 +60,26 @@ var readers = sync.OnceValue(func() map[string]reader {
 		"cat,head,tail,tac,nl,cut,paste,join,comm,cmp,rev,fold,column,od,hexdump":      {},
 		"strings,cksum,md5sum,sha1sum,sha256sum,sha512sum,shasum":                      {},
 
-		"wc,du":    {unsafe: "--files0-from"},
-		"diff":     {unsafe: "--from-file --to-file"},
-		"base64":   {unsafe: "-o --output"},
-		"file":     {unsafe: "-C --compile -z -Z --uncompress -p --preserve-date"},
-		"sort":     {unsafe: "-o --output --compress-program --files0-from -T --temporary-directory", valued: "-k -t"},
-		"tree":     {unsafe: "-o -R"},
-		"uniq":     {valued: "-f -s -w", check: operands(1)},
-		"xxd":      {only: "-l -s -c -g -p -u -b -i", valued: "-l -s -c -g", check: dumpsOnly},
-		"test,[":   {unsafe: "-v -R"},
-		"printf":   {text: true, blind: true, check: printsOnly},
-		"date":     {text: true, only: "-u -d -r -R -I --utc --date --iso-8601", valued: "-d -r -I --date", check: formatsOnly},
-		"hostname": {text: true, only: "-s -f -i -I", check: operands(0)},
-		"env,wait": {text: true, only: "-0", check: operands(0)},
-		"command":  {text: true, only: "-v -V", check: func(a args) bool { return len(a.all) > 0 && listed("-v -V", a.all[0]) }},
-		"set":      {text: true, only: "-e -u -x -o", check: each("pipefail errexit nounset +e +x")},
-		"read":     {text: true, only: "-r", check: func(a args) bool { return every(a.operands, private) }},
-		"ps":       {text: true, only: "-e -f -A -p -o --sort", valued: "-p -o", check: each("aux ax auxww")},
-		"pgrep":    {text: true, only: "-a -f -l -x"},
+		"wc,du":      {unsafe: "--files0-from"},
+		"diff":       {unsafe: "--from-file --to-file"},
+		"base64":     {unsafe: "-o --output"},
+		"file":       {unsafe: "-C --compile -z -Z --uncompress -p --preserve-date"},
+		"sort":       {unsafe: "-o --output --compress-program --files0-from -T --temporary-directory", valued: "-k -t"},
+		"tree":       {unsafe: "-o -R"},
+		"uniq":       {valued: "-f -s -w", check: operands(1)},
+		"xxd":        {only: "-l -s -c -g -p -u -b -i", valued: "-l -s -c -g", check: dumpsOnly},
+		"test,[":     {unsafe: "-v -R"},
+		"printf":     {text: true, blind: true, check: printsOnly},
+		"date":       {text: true, only: "-u -d -r -R -I --utc --date --iso-8601", valued: "-d -r -I --date", check: formatsOnly},
+		"hostname":   {text: true, only: "-s -f -i -I", check: operands(0)},
+		"env,wait":   {text: true, only: "-0", check: operands(0)},
+		"command":    {text: true, only: "-v -V", check: func(a args) bool { return len(a.all) > 0 && listed("-v -V", a.all[0]) }},
+		"set":        {text: true, only: "-e -u -x -o", check: each("pipefail errexit nounset +e +x")},
+		"read":       {text: true, only: "-r", check: func(a args) bool { return every(a.operands, private) }},
+		"ps":         {text: true, only: "-e -f -A -p -o --sort", valued: "-p -o", check: each("aux ax auxww")},
+		"ss,netstat": {text: true, only: "-l -t -u -n -p -a", check: operands(0)},
+		"lsof":       {text: true, only: "-i -n -P -t -sTCP:LISTEN", valued: "-i -s", check: func(a args) bool { return !strings.Contains(strings.Join(a.all, ""), "@") }},
+		"pgrep":      {text: true, only: "-a -f -l -x"},
 
 		"grep,egrep,fgrep": {script: true, unsafe: "-S", valued: grepValued},
 		"rg":               {script: true, whole: true, unsafe: "--pre --pre-glob --hostname-bin -z --search-zip -L --follow --ignore-file --type-add --type-clear --dfa-size-limit --regex-size-limit --hyperlink-format", valued: rgValued},
@@ -125,6 +127,7 @@ var readers = sync.OnceValue(func() map[string]reader {
 		"clippy --version,fmt --version": {check: alone},
 	})
 	add("cargo rustc rustup rustfmt rust-analyzer", "shim rustup", map[string]reader{"--version,-V,-vV,--help": {check: alone}})
+	add("rustc", "shim rustup", map[string]reader{"--print sysroot,--print cfg,--print target-list": {check: alone}})
 	add("rustup", "rustup", map[string]reader{"show,show active-toolchain,toolchain list": {check: alone}})
 
 	// Not yarn, pnpm, poetry or pytest, which load the project's code even for this.

@@ -57,7 +57,7 @@ func newClient(ctx context.Context, running *sync.WaitGroup, server Server, stre
 	}
 	ctx, c.stop = context.WithCancel(ctx)
 	c.conn = jsonrpc2.NewConn(context.WithoutCancel(ctx), jsonrpc2.NewBufferedStream(stream, jsonrpc2.VSCodeObjectCodec{}), c,
-		jsonrpc2.SetLogger(log.New(io.Discard, "", 0))) // or it would write to the terminal
+		jsonrpc2.SetLogger(silent()))
 	c.closed = sync.OnceValue(stream.Close)
 	running.Go(func() {
 		select {
@@ -283,3 +283,6 @@ func (c *client) askTSServer(ctx context.Context) ([]problem, error) {
 	}
 	return problems, nil
 }
+
+// silent keeps the library's log off the terminal.
+func silent() *log.Logger { return log.New(io.Discard, "", 0) }

@@ -94,12 +94,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	want := load(t, setup(t, map[string]string{"user": plain}), Flags{}).Settings
 	for name, content := range map[string]string{
-		"byte order mark": "\ufeff" + plain,
-		"UTF-16":          string(utf16),
-		"comments":        "// a\r\n{/* b */\"$schema\": \"x\", \"permissions\": {\"mode\": \"plan\", \"deny\": [\"A\", \"é\",],},} // c",
-		"CR alone":        "// a\r" + plain + "\r",
-		"letter case":     `{"Permissions": {"MODE": "Plan", "Deny": ["A", "é"]}}`,
-		"repeated keys":   `{"permissions": {"deny": ["A"]}, "permissions": {"mode": "plan", "deny": ["é"]}}`,
+		"byte order mark":    "\ufeff" + plain,
+		"UTF-16":             string(utf16),
+		"comments":           "// a\r\n{/* b */\"$schema\": \"x\", \"permissions\": {\"mode\": \"plan\", \"deny\": [\"A\", \"é\",],},} // c",
+		"CR alone":           "// a\r" + plain + "\r",
+		"as large as may be": plain + strings.Repeat(" ", 1<<20-len(plain)),
+		"letter case":        `{"Permissions": {"MODE": "Plan", "Deny": ["A", "é"]}}`,
+		"repeated keys":      `{"permissions": {"deny": ["A"]}, "permissions": {"mode": "plan", "deny": ["é"]}}`,
 	} {
 		if c := load(t, setup(t, map[string]string{"user": content}), Flags{}); !cmp.Equal(c.Settings, want) || c.Notices != nil {
 			t.Errorf("%s: %+v %q", name, c.Permissions, c.Notices)

@@ -118,6 +118,13 @@ func TestEditRefuses(t *testing.T) {
 	}
 }
 
+func TestAmbiguityShowsEachLineOnce(t *testing.T) {
+	message := having(t, "x x x\ny\nx x\n").refuses("Edit", replacing("x", "z"), "matches 5 times")
+	if lines := strings.Split(message, "\n"); len(lines) != 4 || lines[1][0] != '1' || lines[2][0] != '3' {
+		t.Errorf("got %q", message)
+	}
+}
+
 func TestErrorShowsLinesThatWork(t *testing.T) {
 	for _, old := range []string{"all:\n    cc -o app main.c\n", "cc -O2 -o app main.c"} {
 		c := having(t, numbered(50)+"all:\n\tcc -o app main.c\n"+numbered(50))

@@ -96,6 +96,15 @@ func TestReadStreamsAHugeFile(t *testing.T) {
 	c.refuses("Edit", textArgs{"log", "a", "b", false}, "64 MiB")
 }
 
+func TestTooManyLinesForAnchors(t *testing.T) {
+	c := converse(t, map[string]string{"f": "a" + strings.Repeat("\n", maxAnchored+1)})
+	if got := c.must("Read", readArgs{"f", 1, 1}); !strings.HasPrefix(got, "     1\ta\n") {
+		t.Errorf("got %q", got)
+	}
+	c.refuses("Edit", anchored(lineEdit{Start: "abcd"}), "too many lines for anchors")
+	c.must("Edit", replacing("a", "b"))
+}
+
 func TestReadImage(t *testing.T) {
 	var data bytes.Buffer
 	if err := png.Encode(&data, image.NewGray(image.Rect(0, 0, 30, 20))); err != nil {

@@ -31,7 +31,9 @@ func TestMain(m *testing.M) {
 	case "":
 		os.Exit(m.Run())
 	case "padded":
-		for requests := json.NewDecoder(os.Stdin); answerPadded(os.Stdout, requests, "", "\n"); {
+		requests := json.NewDecoder(os.Stdin)
+		for more := true; more; {
+			more = answerPadded(os.Stdout, requests, "", "\n")
 		}
 	case "late":
 		_, _ = os.ReadFile("go") // a FIFO

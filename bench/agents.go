@@ -22,8 +22,9 @@ const (
 // An agent says how to run one program, and how to call its tools.
 type agent struct {
 	name, npm string
-	// program is a glob under node_modules. installed leads from there to the
-	// directory that counts as its size, if that is more than the one file.
+	// program is a glob under node_modules, or without npm a name on PATH. installed
+	// leads from there to the directory that counts as its size, if that is more
+	// than the one file.
 	program, installed string
 	// runtime runs the program, if it is not native.
 	runtime string
@@ -133,6 +134,28 @@ model_providers.mock = {name = "mock", base_url = "%s/v1", env_key = "MOCK_KEY",
 	edit: func(path, from, to string) fake.Reply {
 		return call("edit", object{"path": path, "edits": []object{{"oldText": from, "newText": to}}})
 	},
+}, {
+	// Not every release of Crush can resume without its interface.
+	name: "Crush", program: "crush", print: []string{"run", "--quiet"},
+	configure: func(url, project string) ([]string, map[string]string) {
+		chosen := object{"provider": "mock", "model": model}
+		return nil, map[string]string{"crush/init": "", ".config/crush/crush.json": encode(object{
+			"models": object{"large": chosen, "small": chosen},
+			"providers": object{"mock": object{
+				"type": "anthropic", "base_url": url, "api_key": dummyKey,
+				"models": []object{{"id": model, "name": "Sonnet", "context_window": 1_000_000, "default_max_tokens": 8000}},
+			}},
+			"options": object{
+				"disable_provider_auto_update": true, "disable_metrics": true,
+				"data_directory": filepath.Join(project, "../home/crush"), // where init says not to offer an AGENTS.md
+			},
+		})}
+	},
+	shell: func(command string) fake.Reply { return call("bash", object{"command": command, "description": "run"}) },
+	read:  func(path string) fake.Reply { return call("view", object{"file_path": path}) },
+	edit: func(path, from, to string) fake.Reply {
+		return call("edit", object{"file_path": path, "old_string": from, "new_string": to})
+	},
 }}
 
 func execCommand(command string) fake.Reply { return call("exec_command", object{"cmd": command}) }
@@ -161,15 +184,30 @@ func present(opts options) []*agent {
 		if !opts.agents.MatchString(a.name) {
 			continue
 		}
-		paths, _ := filepath.Glob(filepath.Join(a.prefix(opts.peers), "node_modules", a.program)) // the patterns are valid
-		if len(paths) == 0 {
-			fmt.Fprintf(os.Stderr, "%s is not installed in %s, or cannot be read\n", a.name, opts.peers)
+		path, err := a.locate(opts.peers)
+		if err != nil {
+			fmt.Fprintf(os.Stderr, "%s is left out: %v\n", a.name, err)
 			continue
 		}
-		a.program = paths[0]
+		a.program = path
 		found = append(found, a)
 	}
 	return found
+}
+
+func (a *agent) locate(peers string) (string, error) {
+	if a.npm == "" {
+		path, err := exec.LookPath(a.program)
+		if err != nil {
+			return "", err
+		}
+		return filepath.EvalSymlinks(path)
+	}
+	paths, _ := filepath.Glob(filepath.Join(a.prefix(peers), "node_modules", a.program)) // the patterns are valid
+	if len(paths) == 0 {
+		return "", fmt.Errorf("it is not installed in %s, or cannot be read", peers)
+	}
+	return paths[0], nil
 }
 
 func (a *agent) prefix(peers string) string { return filepath.Join(peers, filepath.Base(a.npm)) }

@@ -164,6 +164,9 @@ func long(t *trial, record recorder) error {
 	}
 	record(longRow, total(p.steps).Seconds())
 	record.memory(longMemoryRow, p.peak, p.repeated)
+	if t.resume == nil {
+		return nil
+	}
 	for range 3 {
 		if p, err = t.prompt(t.resume, nil, true); err != nil {
 			return err

@@ -67,6 +67,9 @@ func run(command string, opts options) error {
 // install gives each peer a directory of its own, so that its size can be told.
 func install(dir string) error {
 	for _, a := range agents[1:] {
+		if a.npm == "" {
+			continue
+		}
 		if err := attached(exec.Command("npm", "install", "--ignore-scripts", "--prefix", a.prefix(dir), a.npm)).Run(); err != nil {
 			return fmt.Errorf("install %s: %w", a.name, err)
 		}

@@ -94,7 +94,7 @@ func (t *terminal) await(text, keys string, again time.Duration) (sent, shown ti
 	t.look(time.Now())
 	t.mu.Unlock()
 
-	timeout := time.After(patience / 5)
+	timeout := time.After(patience)
 	for sent = time.Now(); ; {
 		if _, err := t.pty.WriteString(keys); err != nil {
 			return sent, shown, err

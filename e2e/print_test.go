@@ -3,8 +3,10 @@ package e2e
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -104,6 +106,18 @@ func TestSilentPipeDoesNotHoldThePrompt(t *testing.T) {
 	if _, err := cmd.StdinPipe(); err != nil {
 		t.Fatal(err)
 	}
+	wantContains(t, w.start(cmd)().ok().stderr, "Standard input was silent")
+}
+
+func TestSleepIsNoProducer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, say("ok"))
+	cmd, sleep := w.command("-p", "hi"), exec.CommandContext(t.Context(), "sleep", "3600")
+	var err error
+	if cmd.Stdin, err = sleep.StdoutPipe(); errors.Join(err, sleep.Start()) != nil {
+		t.Fatal("sleep did not start")
+	}
+	t.Cleanup(func() { _ = sleep.Wait() })
 	wantContains(t, w.start(cmd)().ok().stderr, "Standard input was silent")
 }
 

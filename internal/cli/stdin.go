@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -91,6 +92,14 @@ func fedByProgram() bool {
 	outputs, _ := filepath.Glob("/proc/[0-9]*/fd/[12]")
 	return slices.ContainsFunc(outputs, func(output string) bool {
 		target, err := os.Readlink(output)
-		return err == nil && target == pipe
+		return err == nil && target == pipe && !onlyHoldsOpen(filepath.Join(output, "../../cmdline"))
 	})
+}
+
+// onlyHoldsOpen knows the two commands that people use to keep a pipe open.
+func onlyHoldsOpen(cmdline string) bool {
+	line, _ := os.ReadFile(cmdline) // the program may have ended
+	args := strings.Split(string(line), "\x00")
+	program := filepath.Base(args[0])
+	return program == "sleep" || program == "tail" && slices.Contains(args, os.DevNull)
 }

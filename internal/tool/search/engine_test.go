@@ -123,7 +123,7 @@ func FuzzScan(f *testing.F) {
 	f.Fuzz(func(t *testing.T, expr, content string, fold bool) {
 		// Package regexp knows only ASCII word boundaries.
 		if !strings.Contains(strings.ToLower(expr), `\b`) && !strings.Contains(content, "\x00") {
-			compare(t, expr, "x"+content, fold, 1, 16)
+			compare(t, expr, "x\n"+content, fold, 1, 16)
 		}
 	})
 }

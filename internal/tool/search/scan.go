@@ -122,6 +122,7 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, room int) (found, error
 	if source.IsBinary(s.buf[:n]) {
 		return found{}, errBinary
 	}
+	whole := true // the buffer holds all that has been read
 	for err == nil && !s.done() {
 		if err := ctx.Err(); err != nil {
 			return found{}, err
@@ -129,18 +130,24 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, room int) (found, error
 		end := bytes.LastIndexByte(s.buf[:n], '\n') + 1
 		if end == 0 && n == s.maxBuffer {
 			n, err = s.longLine(ctx, r)
+			whole = false
 			continue
 		} else if end == 0 && n == len(s.buf) {
 			s.buf = slices.Grow(s.buf, s.maxBuffer-n)[:s.maxBuffer]
 		}
 		s.block(s.buf[:end], false)
+		whole = whole && end == 0
 		n, err = s.fill(r, copy(s.buf, s.buf[end:n]), len(s.buf))
 	}
-	if errors.Is(err, io.EOF) {
-		s.block(s.buf[:n], true)
-		err = nil
+	if !errors.Is(err, io.EOF) {
+		return s.found, err
 	}
-	return s.found, err
+	rest := s.buf[:n]
+	if whole && !s.keepCR {
+		rest = source.Decode(rest) // only now is it known whether CRs end the lines
+	}
+	s.block(rest, true)
+	return s.found, nil
 }
 
 func (s *scanner) done() bool { return s.firstOnly && s.count > 0 }

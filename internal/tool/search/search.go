@@ -183,7 +183,7 @@ const maxWorkers = 12
 func (l *Listing) omissions() string {
 	var parts []string
 	if l.hidden > 0 {
-		parts = append(parts, text.Count(l.hidden, "protected path")+" (.env files, deny rules)")
+		parts = append(parts, text.Count(l.hidden, "protected path")+" (.env files, logins, deny rules)")
 	}
 	for _, kind := range slices.Sorted(maps.Keys(l.omitted)) {
 		paths := l.omitted[kind]

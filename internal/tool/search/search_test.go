@@ -55,7 +55,7 @@ func TestGrep(t *testing.T) {
 	env := project(t, map[string]string{
 		"a.go": "one\ntwo\nthree\nfour\nfive\nsix\ntwo", "a_test.go": "two\n", "src/b.ts": "Two\n", ".github/ci.yml": "two\n",
 		"enc/crlf": "größe\r\nend\r\n", "enc/bom": "\ufeffgröße\n", "enc/utf16": "\xff\xfeg\x00r\x00\xf6\x00\xdf\x00e\x00\r\x00\n\x00",
-		"enc/latin1": "caf\xe9 noir\n",
+		"enc/latin1": "caf\xe9 noir\n", "enc/cr": "old\rMac\r",
 	})
 	for _, c := range []struct {
 		args grepArgs
@@ -68,8 +68,9 @@ func TestGrep(t *testing.T) {
 		{grepArgs{Pattern: "wo", Glob: "!.github/ !a*"}, "src/b.ts:1:Two"},
 		{grepArgs{Pattern: "two", Path: "a.go", Context: 1}, "a.go-1-one\na.go:2:two\na.go-3-three\n--\na.go-6-six\na.go:7:two"},
 		{grepArgs{Pattern: `^\w+ße\b$`}, "enc/bom:1:größe\nenc/crlf:1:größe\nenc/utf16:1:größe"},
-		{grepArgs{Pattern: `gr\b`}, "No matches in 8 files."},
-		{grepArgs{Pattern: `\r$`, OutputMode: "count"}, "enc/crlf:2\nenc/utf16:1"},
+		{grepArgs{Pattern: `gr\b`}, "No matches in 9 files."},
+		{grepArgs{Pattern: `\r$`, OutputMode: "count"}, "enc/cr:1\nenc/crlf:2\nenc/utf16:1"},
+		{grepArgs{Pattern: "^Mac$"}, "enc/cr:2:Mac"},
 		{grepArgs{Pattern: "caf. noir"}, "enc/latin1:1:caf\ufffd noir"},
 	} {
 		if got := mustRun(t, env, "Grep", c.args); got != c.want {
@@ -112,7 +113,7 @@ func TestSaysWhatWasLeftOut(t *testing.T) {
 	if err := errors.Join(os.Symlink(".env", env.Dir+"/link"), os.Symlink(".", env.Dir+"/self"), syscall.Mkfifo(env.Dir+"/pipe", 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	want := "a.txt:1:key\n[Skipped 2 protected paths (.env files, deny rules), 1 binary file (logo.bin), 1 ignored path (dist), " +
+	want := "a.txt:1:key\n[Skipped 2 protected paths (.env files, logins, deny rules), 1 binary file (logo.bin), 1 ignored path (dist), " +
 		"2 links (link, self), 1 unreadable path (pipe). Give an ignored path or link as path to search it.]"
 	if got := mustRun(t, env, "Grep", grepArgs{Pattern: "key"}); got != want {
 		t.Errorf("Grep gave\n%s\nwant\n%s", got, want)

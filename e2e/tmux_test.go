@@ -63,7 +63,6 @@ func (x *tmux) resize(height int, widths ...int) {
 	// After a round trip through hx, no frame is on its way.
 	x.do("send-keys", "#")
 	x.see("❯ #")
-	x.do("send-keys", "BSpace")
 	var burst []string
 	for _, width := range widths {
 		burst = append(burst, "resize-window", "-x", fmt.Sprint(width), "-y", fmt.Sprint(height), ";")
@@ -74,6 +73,7 @@ func (x *tmux) resize(height int, widths ...int) {
 	if strings.Count(pane, "\n──") != 2 || strings.Count(pane, "sonnet-4.5") != 1 {
 		x.w.t.Fatalf("pieces are left over at %v:\n%s", widths, pane)
 	}
+	x.do("send-keys", "BSpace")
 }
 
 func TestResizingInTmux(t *testing.T) {

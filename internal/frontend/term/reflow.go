@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -15,23 +16,27 @@ import (
 type habit int
 
 const (
-	wraps  habit = iota // and the cursor stays with its text, as in tmux and most others
-	cuts                // as in xterm
+	cuts   habit = iota // as in xterm
+	wraps               // and the cursor stays with its text, as in tmux and most others
 	drifts              // as in VS Code: it wraps, but the cursor slips down by the rows gained below it
 )
 
-// guessHabit goes by the variables that terminals set.
-func guessHabit() (h habit, sure bool) {
-	switch program := os.Getenv("TERM_PROGRAM"); {
+// knownHabit goes by the variables that terminals set. An unknown one is taken to
+// cut, since that mistake can leave a row behind, and the other would erase one.
+func knownHabit() habit {
+	program, name := os.Getenv("TERM_PROGRAM"), os.Getenv("TERM")
+	switch {
 	case inMultiplexer():
-		return wraps, true
+		return wraps
 	case program == "vscode":
-		return drifts, true
+		return drifts
 	case os.Getenv("XTERM_VERSION") != "":
-		return cuts, false
-	default:
-		return wraps, program != "" || os.Getenv("VTE_VERSION") != ""
+		return cuts
+	case program != "", os.Getenv("VTE_VERSION") != "", os.Getenv("KONSOLE_VERSION") != "",
+		slices.Contains([]string{"xterm-kitty", "xterm-ghostty", "alacritty", "foot"}, name):
+		return wraps
 	}
+	return cuts
 }
 
 // A wrapping is the live rows as they are once a terminal has wrapped them again.
@@ -58,19 +63,11 @@ func (p *painter) wrap(size Size) wrapping {
 // row returns the row of the screen that the cursor was left on.
 func (p *painter) row() int { return p.top + p.cursor.Row }
 
-// learn corrects a guess by the row that the cursor is on after a resize. Cutting
-// never moves it, and wrapping nearly always does, since wide rows surround it.
-func (h habit) learn(p *painter, size Size, row int) habit {
-	w, grown := p.wrap(size), max(size.Height-p.size.Height, 0)
-	switch {
-	case row == size.Height-1 && len(w.above)+w.before > p.cursor.Row+p.printed:
-		return cuts // a wrong guess would erase what other programs printed
-	case w.below == 0, row == 0, row == size.Height-1, grown == w.after+w.below:
-		return h // either habit could have put it there
-	case row == p.row(), row == p.row()+grown:
-		return cuts
-	}
-	return wraps
+// wrapped reports whether a resize that has left the cursor on row must have
+// wrapped the live rows. Otherwise only a change of height moves the cursor.
+func (p *painter) wrapped(size Size, row int) bool {
+	grown := size.Height - p.size.Height
+	return size.Width < p.size.Width && (row < p.row()+min(grown, 0) || row > p.row()+max(grown, 0))
 }
 
 // reflow erases the live rows after a resize that has left the cursor on row.

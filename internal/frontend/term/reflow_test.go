@@ -8,23 +8,23 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// The rows are where real terminals put the cursor when 40 columns become 30.
+// Each case has the row to which a terminal moves the cursor when 40 columns become 30.
 // In VS Code a row of doubt is left, which in the interface is a blank one.
 func TestReflowFindsTheFirstLiveRow(t *testing.T) {
 	wide := strings.Repeat("─", 40)
 	for _, c := range []struct {
 		name             string
-		guess, want      habit
+		known, want      habit
 		finished, height int
 		row, top         int
 		spilled          []string
 	}{
-		{"xterm", wraps, cuts, 50, 24, 20, 18, nil},
-		{"xterm, not yet full", wraps, cuts, 3, 24, 5, 3, nil},
-		{"xterm, made higher", wraps, cuts, 50, 30, 26, 24, nil},
+		{"xterm", cuts, cuts, 50, 24, 20, 18, nil},
+		{"xterm, not yet full", cuts, cuts, 3, 24, 5, 3, nil},
+		{"xterm, made higher", cuts, cuts, 50, 30, 26, 24, nil},
 		{"xterm, made lower", cuts, cuts, 50, 18, 17, 15, nil},
-		{"VTE", cuts, wraps, 50, 24, 17, 14, nil},
-		{"VTE, made higher by the rows gained", wraps, wraps, 50, 27, 20, 17, nil},
+		{"VTE over SSH", cuts, wraps, 50, 24, 17, 14, nil},
+		{"VTE, made higher", wraps, wraps, 50, 27, 20, 17, nil},
 		{"VTE, made lower", wraps, wraps, 50, 18, 17, 14, nil},
 		{"VTE, made too low", wraps, wraps, 50, 2, 1, 0, []string{"text", wide[:30*len("─")]}},
 		{"VS Code", drifts, drifts, 50, 24, 20, 15, nil},
@@ -35,24 +35,13 @@ func TestReflowFindsTheFirstLiveRow(t *testing.T) {
 		var out bytes.Buffer
 		live := []string{"text", wide, "> hi", wide, wide, wide}
 		p.paint(&out, Frame{Finished: make([]string, c.finished), Live: live, Cursor: &Point{2, 4}}, Size{40, 24})
-		h, size := c.guess, Size{30, c.height}
-		if h != drifts {
-			h = h.learn(&p, size, c.row)
+		h, size := c.known, Size{30, c.height}
+		if h == cuts && p.wrapped(size, c.row) {
+			h = wraps
 		}
 		spilled := p.reflow(&out, h, size, c.row)
 		if h != c.want || p.top != c.top || strings.Join(spilled, "\n") != strings.Join(c.spilled, "\n") {
 			t.Errorf("%s: habit %d, erased from row %d, spilled %q", c.name, h, p.top, spilled)
-		}
-	}
-}
-
-func TestAGuessNeverErasesWhatOtherProgramsPrinted(t *testing.T) {
-	p := painter{top: 23}
-	wide := strings.Repeat("─", 40)
-	p.paint(new(bytes.Buffer), Frame{Live: []string{wide, "> ", wide, wide}, Cursor: &Point{1, 2}}, Size{40, 24})
-	for height := 20; height <= 23; height++ {
-		if wraps.learn(&p, Size{30, height}, min(21, height-1)) != cuts {
-			t.Errorf("at a height of %d, a row above the first that was painted is erased", height)
 		}
 	}
 }

@@ -30,9 +30,7 @@ type resizing struct {
 	settling, locating wait
 	doubts             int  // times in a row that the terminal has disputed its width
 	unscrolled         bool // tmux has been asked for its rows back
-
-	habit habit
-	sure  bool // of the habit
+	habit              habit
 
 	finishedAt time.Time     // when lines were last finished
 	calm       time.Duration // from then until the window began to change
@@ -116,38 +114,12 @@ func (t *Terminal) located(end Point) Event {
 	if t.calm < t.lag+signalDelay {
 		return t.reflow(cuts, end.Row)
 	}
-	if !t.sure {
-		t.habit = t.habit.learn(&t.inline, t.size, end.Row)
+	if t.habit == cuts && t.inline.wrapped(t.size, end.Row) {
+		t.habit = wraps
 	}
 	return t.reflow(t.habit, end.Row)
 }
 
 func (t *Terminal) reflow(h habit, row int) Event {
 	return Resize{Spilled: t.inline.reflow(&t.buf, h, t.size, row)}
-}
-
-// A wait is a timer whose end arrives among the events.
-type wait struct {
-	timer        *time.Timer
-	began, until time.Time
-}
-
-func (w *wait) start(t *Terminal, d time.Duration) {
-	w.cancel()
-	w.began = time.Now()
-	w.until = w.began.Add(d)
-	w.timer = time.AfterFunc(d, func() { t.send(expired{w}) })
-}
-
-func (w *wait) running() bool { return w.timer != nil }
-
-// over reports whether the wait has run out. An expired event can be left from
-// before the wait was cancelled or started again.
-func (w *wait) over() bool { return w.running() && !time.Now().Before(w.until) }
-
-func (w *wait) cancel() {
-	if w.running() {
-		w.timer.Stop()
-		w.timer = nil
-	}
 }

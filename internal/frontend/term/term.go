@@ -4,8 +4,6 @@ package term
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"strings"
@@ -17,9 +15,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	xterm "golang.org/x/term"
 )
-
-// ErrNotTerminal is returned by [Open] for a pipe or a file.
-var ErrNotTerminal = errors.New("not a terminal")
 
 // A Terminal belongs to one goroutine, which receives from [Terminal.Events],
 // passes each event through [Terminal.Handle], and paints.
@@ -59,14 +54,10 @@ func IsTerminal(in, out *os.File) bool {
 // defer [Terminal.Close], which then also runs in a panic. A crash on another
 // goroutine restores the terminal too.
 func Open(in, out *os.File) (*Terminal, error) {
-	if !IsTerminal(in, out) {
-		return nil, ErrNotTerminal
-	}
 	t := &Terminal{
-		in: in, out: out, resizing: resizing{lag: slowAnswerDelay},
+		in: in, out: out, resizing: resizing{habit: knownHabit(), lag: slowAnswerDelay},
 		events: make(chan Event, 256), signals: make(chan os.Signal, 8), closed: make(chan struct{}),
 	}
-	t.habit, t.sure = guessHabit()
 	signal.Notify(t.signals, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCONT)
 	t.relay.Go(t.relaySignals)
 	if err := t.acquire(); err != nil {
@@ -229,14 +220,3 @@ func (t *Terminal) take() string {
 
 // write ignores failure: the reader reports a terminal that is gone.
 func (t *Terminal) write(s string) { _, _ = t.out.WriteString(s) }
-
-func (t *Terminal) makeRaw() error {
-	state, err := xterm.MakeRaw(int(t.in.Fd()))
-	if err != nil {
-		return fmt.Errorf("put the terminal in raw mode: %w", err)
-	}
-	if t.cooked == nil {
-		t.cooked = state
-	}
-	return nil
-}

@@ -14,6 +14,7 @@ import (
 	"hx/internal/base/text"
 	"hx/internal/frontend/term"
 	"hx/internal/frontend/trace"
+	"hx/internal/frontend/tui/dialog"
 	"hx/internal/tool"
 )
 
@@ -131,4 +132,22 @@ func (u *ui) writeTrace(path string) {
 			}
 		}
 	})
+}
+
+func (u *ui) retitle(title string) {
+	set := func(title string) bool {
+		if !u.fail(u.chat.SetTitle(title)) {
+			u.say("The title is now: %s", u.chat.Session.Meta().Title)
+		}
+		return true
+	}
+	if title != "" {
+		set(title)
+		return
+	}
+	field := &dialog.Field{Title: "Title", Placeholder: "A new title", Submit: set}
+	if now := u.chat.Session.Meta().Title; now != "" {
+		field.Body = dialog.Text(now)
+	}
+	u.open(field)
 }

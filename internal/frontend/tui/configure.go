@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"strings"
 
-	"github.com/charmbracelet/colorprofile"
-
+	"hx/internal/config"
 	"hx/internal/frontend/tui/dialog"
-	"hx/internal/frontend/tui/theme"
 )
 
 // configure lists the settings in force; picking one changes it.
@@ -56,46 +55,6 @@ func (u *ui) configure(string) {
 	u.open(dialog.NewPicker("Settings", "", items))
 }
 
-// loadTheme applies a theme, or leaves the present one and says why.
-func (u *ui) loadTheme(name string) bool {
-	th, err := theme.Load(u.chat.Config.Paths.Home, name, colorprofile.Env(os.Environ()))
-	if u.fail(err) {
-		return false
-	}
-	u.theme = th
-	u.transcript.SetTheme(th)
-	u.screen.forget()
-	return true
-}
-
-// matchBackground follows the terminal's colour, unless the user has chosen a theme.
-func (u *ui) matchBackground(light bool) {
-	if light && !u.themeChosen && u.theme.Name != "light" {
-		u.loadTheme("light")
-	}
-	u.screen.themed = true
-	u.screen.forget()
-}
-
-func (u *ui) pickTheme(name string) {
-	set := func(name string) {
-		if u.loadTheme(name) {
-			u.themeChosen = true
-			u.save(u.theme.Name, "theme")
-			u.say("The theme is %s.", u.theme.Name)
-		}
-	}
-	if name != "" {
-		set(name)
-		return
-	}
-	var items []dialog.Item
-	for _, name := range theme.Names(u.chat.Config.Paths.Home) {
-		items = append(items, dialog.Item{Label: name, Current: name == u.theme.Name, Pick: func() { set(name) }})
-	}
-	u.open(dialog.NewPicker("Theme", "", items))
-}
-
 func (u *ui) toggleFullscreen(string) {
 	u.screen.fullscreen = !u.screen.fullscreen
 	u.screen.follow()
@@ -106,5 +65,17 @@ func (u *ui) toggleMouse(string) {
 		u.say("On the full screen the wheel scrolls. Most terminals select text while shift or option is held.")
 	} else {
 		u.say("The mouse is the terminal's, on the full screen too.")
+	}
+}
+
+// save writes a setting to the user's file, and says if something overrides that.
+func (u *ui) save(value any, key string) {
+	cfg := u.chat.Config
+	path := cfg.Paths.UserSettings()
+	if u.fail(config.Set(path, value, strings.Split(key, ".")...)) {
+		return
+	}
+	if origin := cfg.Origin(key, ""); origin != "" && !strings.HasPrefix(origin, path) && !strings.HasPrefix(origin, "--") {
+		u.warn(fmt.Sprintf("%s sets %s too, and wins when hx starts.", u.short(origin), key))
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"hx/internal/app"
 	"hx/internal/base/text"
-	"hx/internal/config"
 	"hx/internal/event"
 	"hx/internal/frontend/tui/dialog"
 	"hx/internal/frontend/tui/editor"
@@ -26,8 +25,8 @@ type conversation struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	work     sync.WaitGroup
-	close    func(reason string) error // does nothing the second time
-	entitled bool                      // a title has been asked for
+	closing  sync.Once
+	entitled bool // a title has been asked for
 }
 
 // Emit implements [event.Frontend].
@@ -41,16 +40,17 @@ func (u *ui) openConversation(opts app.Options) (c *conversation, err error) {
 		c.cancel()
 		return nil, err
 	}
-	var once sync.Once
-	c.close = func(reason string) (err error) {
-		once.Do(func() {
-			c.cancel()
-			c.work.Wait()
-			err = c.Close(reason)
-		})
-		return err
-	}
 	return c, nil
+}
+
+// close does nothing the second time.
+func (c *conversation) close(reason string) (err error) {
+	c.closing.Do(func() {
+		c.cancel()
+		c.work.Wait()
+		err = c.Close(reason)
+	})
+	return err
 }
 
 // enter makes c the conversation on the screen, and draws what it holds.
@@ -180,72 +180,4 @@ func (u *ui) resume(id string) {
 	} else if !u.fail(err) {
 		u.say("This directory has no other session. hx sessions --all lists every one.")
 	}
-}
-
-func (u *ui) retitle(title string) {
-	set := func(title string) bool {
-		if !u.fail(u.chat.SetTitle(title)) {
-			u.say("The title is now: %s", u.chat.Session.Meta().Title)
-		}
-		return true
-	}
-	if title != "" {
-		set(title)
-		return
-	}
-	field := &dialog.Field{Title: "Title", Placeholder: "A new title", Submit: set}
-	if now := u.chat.Session.Meta().Title; now != "" {
-		field.Body = dialog.Text(now)
-	}
-	u.open(field)
-}
-
-func (u *ui) trust(string) {
-	cfg := u.chat.Config
-	if len(cfg.Requests) == 0 {
-		u.say("This project's files ask for nothing that needs trust.")
-		return
-	}
-	var list listing
-	for _, r := range cfg.Requests {
-		if list.add(r.Key, r.Value+"\n"+u.short(r.Origin)); !r.Granted {
-			list.flag("not in force")
-		}
-	}
-	change := dialog.Option{Label: "Trust them", Detail: "until they change", Pick: func() { u.reload(cfg.Trust()) }}
-	if cfg.Trusted {
-		change = dialog.Option{Label: "Revoke the trust", Pick: func() {
-			_, err := config.Revoke(cfg.Paths)
-			u.reload(err)
-		}}
-	}
-	u.open(&dialog.Question{
-		Title:   "This project's files widen access or run programs",
-		Body:    list.rows,
-		Options: []dialog.Option{{Label: "Leave things as they are", Pick: func() {}}, change},
-	})
-}
-
-// reload reopens the session, so that a change of trust takes effect. err is that
-// change's.
-func (u *ui) reload(err error) {
-	if u.fail(err) {
-		return
-	}
-	opts := u.carried()
-	// The mode may have come from the very settings that are changing.
-	if opts.Flags.Trust = false; u.bar.Mode == u.chat.Config.Permissions.Mode {
-		opts.Flags.Mode = u.opts.App.Flags.Mode
-	}
-	u.opts.App.Flags.Trust = false
-	if meta := u.chat.Session.Meta(); meta.Messages > 0 {
-		opts.Resume = meta.ID
-	}
-	// The session's lock must be free first, so there is no way back.
-	u.fail(u.chat.close("other"))
-	if !u.switchTo(opts, "other") {
-		u.done, u.err = true, errors.New("the session could not be reopened")
-		return
-	}
-	u.say("The settings have been read again.")
 }

@@ -2,9 +2,6 @@ package tui
 
 import (
 	"cmp"
-	"os"
-
-	"github.com/charmbracelet/colorprofile"
 
 	"hx/internal/app"
 	"hx/internal/frontend/term"
@@ -19,7 +16,7 @@ func (u *ui) glimpse(opts app.Options) {
 		return
 	}
 	// At start-up the user's theme is not known yet, and this one suits any background.
-	tail := transcript.New(cmp.Or(u.theme, theme.Builtin("ansi", colorprofile.Env(os.Environ()))))
+	tail := transcript.New(cmp.Or(u.theme, theme.Builtin("ansi", u.colors)))
 	for _, e := range app.Glimpse(opts) {
 		tail.Apply(e)
 	}

@@ -62,17 +62,6 @@ func (u *ui) showPermissions(string) {
 	})
 }
 
-// addAll lists values, if there are any, one to a line.
-func addAll[T any](list *listing, name string, values []T) {
-	var lines []string
-	for _, value := range values {
-		lines = append(lines, fmt.Sprint(value))
-	}
-	if len(lines) > 0 {
-		list.add(name, strings.Join(lines, "\n"))
-	}
-}
-
 func (u *ui) showSkills(string) {
 	library := u.chat.Library
 	list := listing{title: "Skills", empty: "There are none. Add one as ~/.hx/skills/NAME/SKILL.md, or under the project's .hx."}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"hx/internal/base/text"
-	"hx/internal/config"
 	"hx/internal/frontend/tui/dialog"
 	"hx/internal/llm"
 )
@@ -73,18 +72,6 @@ func (u *ui) setModel(id string) {
 	u.bar.Status = u.chat.Status()
 	u.say("The model is %s, here and in new sessions.", id)
 	u.save(id, "models.model")
-}
-
-// save writes a setting to the user's file, and says if something overrides that.
-func (u *ui) save(value any, key string) {
-	cfg := u.chat.Config
-	path := cfg.Paths.UserSettings()
-	if u.fail(config.Set(path, value, strings.Split(key, ".")...)) {
-		return
-	}
-	if origin := cfg.Origin(key, ""); origin != "" && !strings.HasPrefix(origin, path) && !strings.HasPrefix(origin, "--") {
-		u.warn(fmt.Sprintf("%s sets %s too, and wins when hx starts.", u.short(origin), key))
-	}
 }
 
 func (u *ui) refreshModels(args string) {

@@ -53,6 +53,7 @@ type ui struct {
 	err     error // for Run to return
 
 	keys        *keys.Map
+	colors      colorprofile.Profile
 	theme       *theme.Theme
 	themeChosen bool // by the user, rather than by the terminal's colour
 	screen      screen
@@ -79,11 +80,15 @@ type ui struct {
 	armed       keys.Action // the last key's, if pressing it again does something else
 }
 
+func newUI(ctx context.Context, opts Options) *ui {
+	return &ui{ctx: ctx, opts: opts, inbox: inbox{wake: make(chan struct{}, 1)}, colors: colorprofile.Env(os.Environ())}
+}
+
 // Run shows the interface on a terminal until the user leaves or ctx ends.
 func Run(ctx context.Context, in, out *os.File, opts Options) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	u := &ui{ctx: ctx, opts: opts, inbox: inbox{wake: make(chan struct{}, 1)}}
+	u := newUI(ctx, opts)
 	if err = u.run(in, out); u.chat == nil {
 		return err
 	}
@@ -114,7 +119,7 @@ func (u *ui) run(in, out *os.File) (err error) {
 func (u *ui) setUp() {
 	cfg := u.chat.Config
 	u.screen = screen{fullscreen: cfg.TUI.Fullscreen, mouse: true}
-	u.theme = theme.Builtin("dark", colorprofile.Env(os.Environ()))
+	u.theme = theme.Builtin("dark", u.colors)
 	u.transcript = transcript.New(u.theme)
 	var problems []string
 	u.keys, problems = keys.Load(filepath.Join(cfg.Paths.Home, "keybindings.json"))

@@ -19,8 +19,8 @@ import (
 	"hx/internal/llm"
 )
 
-// newUI returns an interface, without its loop, on a terminal that nobody watches.
-func newUI(t testing.TB) *ui {
+// testUI returns an interface, without its loop, on a terminal that nobody watches.
+func testUI(t testing.TB) *ui {
 	home := testenv.TempDir(t)
 	for name, value := range map[string]string{
 		"HOME": home, "HX_HOME": filepath.Join(home, ".hx"), "TMPDIR": home, "TERM": "xterm-256color",
@@ -35,7 +35,7 @@ func newUI(t testing.TB) *ui {
 	var reading sync.WaitGroup
 	reading.Go(func() { _, _ = io.Copy(io.Discard, master) })
 
-	u := &ui{ctx: t.Context(), inbox: inbox{wake: make(chan struct{}, 1)}}
+	u := newUI(t.Context(), Options{})
 	if u.chat, err = u.openConversation(app.Options{Dir: home, Offline: true}); err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +75,7 @@ func (u *ui) typeAndErase() {
 
 func TestAFrameCostsTheSameAfter5000Messages(t *testing.T) {
 	for _, fullscreen := range []bool{false, true} {
-		u := newUI(t)
+		u := testUI(t)
 		u.screen.fullscreen = fullscreen
 		step := func() {
 			u.converse(2)
@@ -91,7 +91,7 @@ func TestAFrameCostsTheSameAfter5000Messages(t *testing.T) {
 }
 
 func BenchmarkTwoKeys(b *testing.B) {
-	u := newUI(b)
+	u := testUI(b)
 	u.converse(5000)
 	for b.Loop() {
 		u.typeAndErase()
@@ -99,7 +99,7 @@ func BenchmarkTwoKeys(b *testing.B) {
 }
 
 func TestTheEditorKeepsItsCaretInAnyWindow(t *testing.T) {
-	u := newUI(t)
+	u := testUI(t)
 	u.editor.Insert(strings.Repeat("many words ", 50) + "@")
 	u.images = make([]llm.Image, 5)
 	u.pose(approvalAsk(event.Approval{Tool: "Bash", Subject: "true"}, nil))
@@ -114,7 +114,7 @@ func TestTheEditorKeepsItsCaretInAnyWindow(t *testing.T) {
 }
 
 func TestAnApprovalThatHasNotBeenPaintedCannotBeAnswered(t *testing.T) {
-	u := newUI(t)
+	u := testUI(t)
 	var answer event.Answer
 	u.pose(approvalAsk(event.Approval{Tool: "Bash", Subject: "true"}, func(a event.Answer) { answer = a }))
 	if u.press(term.Key{Name: "enter"}); answer.Allowed() {
@@ -127,7 +127,7 @@ func TestAnApprovalThatHasNotBeenPaintedCannotBeAnswered(t *testing.T) {
 }
 
 func TestAPanicInTheBackgroundReachesTheGoroutineThatRestoresTheTerminal(t *testing.T) {
-	u := newUI(t)
+	u := testUI(t)
 	u.spawn(&u.work, func() func() { panic("out of order") })
 	u.work.Wait()
 	defer func() {
@@ -179,7 +179,7 @@ func TestSpilledTextIsNotPrintedAgain(t *testing.T) {
 }
 
 func TestAMentionSaysThatItWaitsForTheFiles(t *testing.T) {
-	u := newUI(t)
+	u := testUI(t)
 	u.editor.Insert("@")
 	u.complete(true) // the list cannot arrive, since no loop takes it in
 	if hints := u.hints(); len(hints) != 1 || !strings.Contains(hints[0], "Listing") {

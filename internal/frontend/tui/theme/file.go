@@ -74,7 +74,7 @@ type file struct {
 func (f file) resolve(profile colorprofile.Profile) (map[string]string, error) {
 	// The Python program's files name these too; it drew more of the screen.
 	unused := strings.Fields(`background borderAccent borderMuted surface panel mdCodeBlockBg scrollbarTrack scrollbarThumb
-		customMessageBg customMessageText customMessageLabel toolPendingBg toolSuccessBg toolErrorBg`)
+		customMessageBg customMessageText customMessageLabel toolPendingBg toolSuccessBg toolErrorBg searchMatchText searchMatchBg`)
 	colors := builtinColors(f.base(), profile)
 	roles := append(slices.Sorted(maps.Keys(colors)), unused...)
 	own := map[string]string{}

@@ -59,7 +59,7 @@ func builtinColors(name string, profile colorprofile.Profile) map[string]string 
 		"text": "", "muted": p.muted, "dim": p.dim, "accent": p.violet, "info": p.blue,
 		"success": p.green, "warning": p.amber, "error": p.red,
 		"border":     p.line,
-		"selectedBg": p.selected, "searchMatchText": p.violet, "searchMatchBg": "", "bashMode": p.orange,
+		"selectedBg": p.selected, "bashMode": p.orange,
 		"userMessageText": "", "userMessageBg": p.card, "thinkingText": p.dim,
 		"toolTitle": "", "toolArgs": p.blue, "toolOutput": p.muted,
 

@@ -31,8 +31,6 @@ type Theme struct {
 	Border Style
 	// Selected is the background of the chosen row of a list.
 	Selected Style
-	// Match marks the letters that a search found.
-	Match Style
 	// Shell marks a command that the user types after "!".
 	Shell Style
 
@@ -97,7 +95,6 @@ func build(name string, colors map[string]string, profile colorprofile.Profile) 
 
 		Border:   or(fg("border"), faint),
 		Selected: or(bg("selectedBg"), reverse),
-		Match:    or(fg("searchMatchText")+bg("searchMatchBg"), underline) + bold,
 		Shell:    or(fg("bashMode"), bold),
 
 		Prompt:   fg("userMessageText") + or(bg("userMessageBg"), bold),

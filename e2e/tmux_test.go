@@ -70,7 +70,7 @@ func (x *tmux) resize(height int, widths ...int) {
 	x.do(burst...)
 	rule := "\n" + strings.Repeat("─", widths[len(widths)-1]) + "\n"
 	pane := x.see(rule+"❯", "sonnet-4.5\n")
-	if strings.Count(pane, "\n──") != 2 || strings.Count(pane, "sonnet-4.5") != 1 {
+	if strings.Count(pane, "\n─") != 2 || strings.Count(pane, "sonnet-4.5") != 1 {
 		x.w.t.Fatalf("pieces are left over at %v:\n%s", widths, pane)
 	}
 	x.do("send-keys", "BSpace")

@@ -10,7 +10,7 @@ import (
 const (
 	// frameGap is the least time between two frames that events cause. A key is
 	// painted at once.
-	frameGap = 40 * time.Millisecond
+	frameGap = 50 * time.Millisecond
 	spinStep = 100 * time.Millisecond
 )
 

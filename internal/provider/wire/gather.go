@@ -12,7 +12,7 @@ import (
 // it. So after eagerWaits, deltas are left to gather for less than a frame.
 const (
 	eagerWaits = 100
-	gatherTime = 35 * time.Millisecond
+	gatherTime = 45 * time.Millisecond
 )
 
 // gather lets a reply pile up in the kernel for a moment. Sleeping is not enough

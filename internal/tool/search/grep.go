@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
+	"maps"
+	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"hx/internal/base/text"
@@ -45,102 +47,123 @@ func prepareGrep(env *tool.Env, args grepArgs) (*tool.Call, error) {
 		Effects:  tool.Effects{Reads: []string{root}},
 		Parallel: true,
 		Run: func(ctx context.Context) (tool.Result, error) {
-			l, err := List(ctx, env, root, accept)
+			g, err := grep(ctx, env, root, accept, p, args)
 			if err != nil {
 				return tool.Result{}, err
 			}
-			results, err := grep(ctx, l, p, args)
-			if err != nil {
-				return tool.Result{}, err
-			}
-			return reportGrep(l, args, results), nil
+			return g.report(ctx), nil
 		},
 	}, nil
 }
 
-// Narrow keeps the files that have a line which matches expr.
-func (l *Listing) Narrow(ctx context.Context, expr string) error {
+// Matching is [List] for only those files that have a line which matches expr.
+func Matching(ctx context.Context, env *tool.Env, root string, accept func(rel string) bool, expr string) (*Listing, error) {
 	p, err := compile(expr, false)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	results, err := grep(ctx, l, p, grepArgs{OutputMode: modeFiles})
-	kept := l.Paths[:0]
-	for i, f := range results {
-		if f != nil {
-			kept = append(kept, l.Paths[i])
-		}
-	}
-	l.Paths = kept
-	return err
+	g, err := grep(ctx, env, root, accept, p, grepArgs{OutputMode: modeFiles})
+	return g.Listing, err
 }
 
-// grep searches every listed file. Once the files before it have filled the
-// report, a file's matches are only counted.
-func grep(ctx context.Context, l *Listing, p *pattern, args grepArgs) ([]*found, error) {
-	results := make([]*found, len(l.Paths))
-	room := l.env.Cap.Chars
-	if args.OutputMode == modeFiles || args.OutputMode == modeCount {
-		room = 0
-	}
-	var used atomic.Int64
-	err := l.Share(ctx, func(indexes iter.Seq[int]) {
-		s := newScanner(p, min(args.Context, l.env.Cap.Lines/2), args.OutputMode == modeFiles)
-		// Opening from the root spares the kernel a walk down to it for each file.
-		root, _ := descriptor(-1).open(l.root) // a failure shows with each of them
-		defer root.close()
-		// This is updated before the next file is taken, so that it reflects
-		// only files that come earlier in the report.
-		free := room
-		for i := range indexes {
-			f, err := s.scanFile(ctx, root, cmp.Or(l.rel(l.Paths[i]), l.root), free)
-			switch {
-			case errors.Is(err, errBinary):
-				l.Omit(Binary, l.Paths[i])
-			case err != nil:
-				l.Omit(Unreadable, l.Paths[i])
-			case f.count > 0:
-				results[i] = new(f)
-			}
-			free = room - int(used.Add(int64(f.size)))
-		}
-	})
-	return results, err
+// A grepping is one search. Its listing holds the files that match.
+type grepping struct {
+	*Listing
+	pattern *pattern
+	args    grepArgs
+	results map[string]found
+	// kept is the size of the lines in results. The files come in no order, so
+	// those of several reports are kept, and after that matches are only counted.
+	kept atomic.Int64
 }
 
-func reportGrep(l *Listing, args grepArgs, results []*found) tool.Result {
-	report := NewReport(l.env.Cap)
-	var files, matches, shown int
-	for i, f := range results {
-		if f == nil {
-			continue
+const reportsKept = 8
+
+// grep searches the files as the walk finds them.
+func grep(ctx context.Context, env *tool.Env, root string, accept func(rel string) bool, p *pattern, args grepArgs) (*grepping, error) {
+	g := &grepping{pattern: p, args: args, results: map[string]found{}}
+	var err error
+	if g.Listing, err = newListing(env, root); err != nil {
+		return g, err
+	}
+	paths := make(chan string, 1024)
+	var workers sync.WaitGroup
+	for range workerCount() {
+		workers.Go(func() { g.work(ctx, paths) })
+	}
+	err = g.walk(ctx, filter{file: accept}, func(path string) { paths <- path })
+	close(paths)
+	workers.Wait()
+	g.Paths = slices.Sorted(maps.Keys(g.results))
+	return g, cmp.Or(err, ctx.Err())
+}
+
+func (g *grepping) showsLines() bool {
+	return g.args.OutputMode != modeFiles && g.args.OutputMode != modeCount
+}
+
+func (g *grepping) scanner(brief bool) *scanner {
+	return newScanner(g.pattern, min(g.args.Context, g.env.Cap.Lines/2), brief)
+}
+
+func (g *grepping) work(ctx context.Context, paths <-chan string) {
+	s := g.scanner(g.args.OutputMode == modeFiles)
+	// Opening from the root spares the kernel a walk down to it for each file.
+	root, _ := anywhere.open(g.root) // a failure shows with each of them
+	defer root.close()
+	for path := range paths {
+		room := g.env.Cap.Chars
+		if !g.showsLines() || g.kept.Load() > reportsKept*int64(room) {
+			room = 0
 		}
-		files, matches = files+1, matches+f.count
+		switch f, err := s.scanFile(ctx, root, cmp.Or(g.rel(path), path), room); {
+		case errors.Is(err, errBinary):
+			g.Omit(Binary, path)
+		case err != nil:
+			g.Omit(Unreadable, path)
+		case f.count > 0:
+			g.kept.Add(int64(f.size))
+			g.mu.Lock()
+			g.results[path] = f
+			g.mu.Unlock()
+		}
+	}
+}
+
+func (g *grepping) report(ctx context.Context) tool.Result {
+	report, again := NewReport(g.env.Cap), sync.OnceValue(func() *scanner { return g.scanner(true) })
+	files, matches, shown := len(g.Paths), 0, 0
+	for _, path := range g.Paths {
+		f := g.results[path]
+		matches += f.count
 		switch {
 		case report.full():
-		case args.OutputMode == modeFiles && report.Add(l.Name(l.Paths[i])),
-			args.OutputMode == modeCount && report.Add(l.Name(l.Paths[i])+":"+strconv.Itoa(f.count)):
+		case g.showsLines():
+			if f.lines == nil {
+				f, _ = again().scanFile(ctx, anywhere, path, report.chars+1) // if it has gone, the note says that more were found
+			}
+			shown += reportLines(report, g.Name(path), f.lines, g.args.Context > 0)
+		case g.args.OutputMode == modeFiles && report.Add(g.Name(path)),
+			g.args.OutputMode == modeCount && report.Add(g.Name(path)+":"+strconv.Itoa(f.count)):
 			shown++
-		default:
-			shown += reportLines(report, l.Name(l.Paths[i]), f.lines, args.Context > 0)
 		}
 	}
 
 	summary := text.Count(matches, "match") + " in " + text.Count(files, "file")
 	total := matches
-	if args.OutputMode == modeFiles || args.OutputMode == modeCount {
+	if !g.showsLines() {
 		total = files
 	}
-	if args.OutputMode == modeFiles {
+	if g.args.OutputMode == modeFiles {
 		summary = text.Count(files, "file")
 	}
 	switch {
 	case files == 0:
-		return report.Result(l, "no matches", "No matches in "+text.Count(len(l.Paths)-len(l.omitted[Binary]), "file")+".")
+		return report.Result(g.Listing, "no matches", "No matches in "+text.Count(g.Covered()-len(g.omitted[Binary]), "file")+".")
 	case shown < total:
-		return report.Result(l, summary, fmt.Sprintf("[Found %s; only the first %d are shown. Narrow the pattern, path or glob for the rest.]", summary, shown))
+		return report.Result(g.Listing, summary, fmt.Sprintf("[Found %s; only the first %d are shown. Narrow the pattern, path or glob for the rest.]", summary, shown))
 	}
-	return report.Result(l, summary, "")
+	return report.Result(g.Listing, summary, "")
 }
 
 // reportLines prints as grep does, and returns how many matches fitted.

@@ -41,9 +41,10 @@ type line struct {
 // A scanner searches one file after another, in constant memory.
 type scanner struct {
 	*pattern
-	dfa       *dfa
-	context   int
-	firstOnly bool
+	dfa     *dfa
+	context int
+	// brief stops at the first match for which there is no room, and so does not count.
+	brief     bool
 	buf       []byte
 	maxBuffer int
 
@@ -58,8 +59,8 @@ type scanner struct {
 	after  int
 }
 
-func newScanner(p *pattern, context int, firstOnly bool) *scanner {
-	return &scanner{pattern: p, dfa: newDFA(p.prog), context: context, firstOnly: firstOnly, buf: make([]byte, bufferSize), maxBuffer: maxBuffer}
+func newScanner(p *pattern, context int, brief bool) *scanner {
+	return &scanner{pattern: p, dfa: newDFA(p.prog), context: context, brief: brief, buf: make([]byte, bufferSize), maxBuffer: maxBuffer}
 }
 
 // A descriptor is an open file. An os.File would spend several more system
@@ -80,7 +81,10 @@ func (fd descriptor) Read(p []byte) (int, error) {
 	}
 }
 
-// open opens a path from this directory, or an absolute one from any descriptor.
+// anywhere stands in for a directory where the path is absolute.
+const anywhere descriptor = unix.AT_FDCWD
+
+// open opens a path from this directory.
 func (fd descriptor) open(path string) (descriptor, error) {
 	for {
 		opened, err := unix.Openat(int(fd), path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
@@ -133,7 +137,7 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, room int) (found, error
 			whole = false
 			continue
 		} else if end == 0 && n == len(s.buf) {
-			s.buf = slices.Grow(s.buf, s.maxBuffer-n)[:s.maxBuffer]
+			s.grow()
 		}
 		s.block(s.buf[:end], false)
 		whole = whole && end == 0
@@ -150,7 +154,14 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, room int) (found, error
 	return s.found, nil
 }
 
-func (s *scanner) done() bool { return s.firstOnly && s.count > 0 }
+func (s *scanner) grow() {
+	if cap(s.buf) < s.maxBuffer {
+		s.buf = append(make([]byte, 0, s.maxBuffer), s.buf...)
+	}
+	s.buf = s.buf[:s.maxBuffer]
+}
+
+func (s *scanner) done() bool { return s.brief && s.count > 0 && s.size >= s.room }
 
 // block searches whole lines, of which the file's last may lack its newline.
 func (s *scanner) block(data []byte, last bool) {

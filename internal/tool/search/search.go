@@ -40,9 +40,12 @@ func Tools() []tool.Tool {
 type Listing struct {
 	// Paths is sorted. Links in the root are resolved.
 	Paths []string
+	// IsFile means that the root is the one file to search.
+	IsFile bool
 
-	env        *tool.Env
-	root, name string // resolved, and as the model knows it
+	env               *tool.Env
+	given, root, name string // absolute, resolved, and as the model knows it
+	covered           atomic.Int64
 
 	mu      sync.Mutex
 	hidden  int
@@ -71,7 +74,21 @@ func List(ctx context.Context, env *tool.Env, root string, accept func(rel strin
 }
 
 func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, error) {
-	l := &Listing{env: env, name: env.Rel(root), omitted: map[string][]string{}}
+	l, err := newListing(env, root)
+	if err != nil {
+		return nil, err
+	}
+	err = l.walk(ctx, f, func(path string) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.Paths = append(l.Paths, path)
+	})
+	slices.Sort(l.Paths)
+	return l, err
+}
+
+func newListing(env *tool.Env, root string) (*Listing, error) {
+	l := &Listing{env: env, given: root, name: env.Rel(root), omitted: map[string][]string{}}
 	info, err := os.Stat(root)
 	if err == nil {
 		l.root, err = filepath.EvalSymlinks(root)
@@ -81,11 +98,25 @@ func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, 
 		return nil, fmt.Errorf("%s: %w", l.name, fs.ErrNotExist)
 	case err != nil:
 		return nil, err
-	case info.Mode().IsRegular():
-		l.Paths = []string{l.root}
-		return l, nil
-	case !info.IsDir():
+	case !info.IsDir() && !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is a pipe, socket or device, not a file or directory", l.name)
+	}
+	l.IsFile = !info.IsDir()
+	return l, nil
+}
+
+// Covered returns how many files the search has covered.
+func (l *Listing) Covered() int { return int(l.covered.Load()) }
+
+// walk calls visit, concurrently and in no order, for each path that is covered.
+func (l *Listing) walk(ctx context.Context, f filter, visit func(path string)) error {
+	add := func(path string) {
+		l.covered.Add(1)
+		visit(path)
+	}
+	if l.IsFile {
+		add(l.root)
+		return nil
 	}
 
 	// wanted applies the filter, and then the rules, which cost more.
@@ -95,7 +126,7 @@ func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, 
 			return false
 		}
 		// A rule may name the path through the link or the real one.
-		if env.Hidden == nil || !env.Hidden(path) && (l.root == root || !env.Hidden(filepath.Join(root, rel))) {
+		if hidden := l.env.Hidden; hidden == nil || !hidden(path) && (l.root == l.given || !hidden(filepath.Join(l.given, rel))) {
 			return true
 		}
 		l.mu.Lock()
@@ -103,11 +134,11 @@ func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, 
 		l.hidden++
 		return false
 	}
-	err = walk.Files(ctx, l.root, walk.Options{
+	return walk.Files(ctx, l.root, walk.Options{
 		Enter: func(path string) bool {
 			ok := wanted(path, true)
 			if ok && f.names && f.dir != nil && f.file(l.rel(path)) {
-				l.add(path + "/")
+				add(path + "/")
 			}
 			return ok && (f.dir == nil || f.dir(l.rel(path)))
 		},
@@ -121,7 +152,7 @@ func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, 
 		switch {
 		case !wanted(path, false):
 		case entry.Type().IsRegular() || f.names:
-			l.add(path)
+			add(path)
 		case entry.Type() == fs.ModeSymlink:
 			l.Omit(link, path)
 		default:
@@ -129,14 +160,6 @@ func list(ctx context.Context, env *tool.Env, root string, f filter) (*Listing, 
 		}
 		return nil
 	})
-	slices.Sort(l.Paths)
-	return l, err
-}
-
-func (l *Listing) add(path string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.Paths = append(l.Paths, path)
 }
 
 func (l *Listing) rel(path string) string { return strings.TrimPrefix(path[len(l.root):], "/") }
@@ -169,15 +192,15 @@ func (l *Listing) Share(ctx context.Context, worker func(indexes iter.Seq[int]))
 		}
 	}
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(l.Paths), maxWorkers) {
+	for range min(workerCount(), len(l.Paths)) {
 		workers.Go(func() { worker(indexes) })
 	}
 	workers.Wait()
 	return ctx.Err()
 }
 
-// maxWorkers is about where more of them only contend in the kernel.
-const maxWorkers = 12
+// workerCount stops about where more of them would only contend in the kernel.
+func workerCount() int { return min(runtime.GOMAXPROCS(0), 12) }
 
 // omissions says what the search did not cover, or nothing.
 func (l *Listing) omissions() string {
@@ -208,55 +231,4 @@ func (l *Listing) omissions() string {
 		hint = " Give an ignored path or link as path to search it."
 	}
 	return "[Skipped " + strings.Join(parts, ", ") + "." + hint + "]"
-}
-
-// noteRoom is left free for the notes under a result.
-const noteRoom = 800
-
-// A Report is as many lines of a result as fit in the cap, so that the gate
-// has no need to cut out the middle.
-type Report struct {
-	out          strings.Builder
-	chars, lines int // still free
-}
-
-// NewReport returns an empty report.
-func NewReport(bound tool.Cap) *Report {
-	return &Report{chars: max(bound.Chars-noteRoom, 200), lines: max(bound.Lines-3, 1)}
-}
-
-// Add adds a line, unless it or an earlier one did not fit. The first always does.
-func (r *Report) Add(line string) bool {
-	r.chars, r.lines = r.chars-len(line)-1, r.lines-1
-	if r.out.Len() > 0 && r.full() {
-		return false
-	}
-	r.out.WriteString(line)
-	r.out.WriteByte('\n')
-	return true
-}
-
-func (r *Report) full() bool { return r.chars < 0 || r.lines < 0 }
-
-// Result ends the report with a note, if any, and with what l left out.
-func (r *Report) Result(l *Listing, summary, note string) tool.Result {
-	body := r.out.String()
-	if note != "" {
-		body += note + "\n"
-	}
-	return tool.Result{Text: strings.TrimSuffix(body+l.omissions(), "\n"), Detail: tool.Detail{Summary: summary}}
-}
-
-// Excerpt returns a line, or of a long one the part around offset, as valid text.
-func Excerpt(line []byte, offset int) string { return excerpt(line, offset, 0) }
-
-// excerpt is [Excerpt] for a piece that starts at byte base of its line.
-func excerpt(line []byte, offset, base int) string {
-	const width = 400
-	from := max(min(offset-width/2, len(line)-width), 0)
-	to := min(from+width, len(line))
-	if to-from == len(line) && base == 0 {
-		return strings.ToValidUTF8(string(line), "\ufffd")
-	}
-	return fmt.Sprintf("%s [line cut: bytes %d-%d]", strings.ToValidUTF8(string(line[from:to]), ""), base+from+1, base+to)
 }

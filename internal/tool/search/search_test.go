@@ -194,3 +194,21 @@ func TestErrors(t *testing.T) {
 		t.Errorf("a cancelled search gave %v", err)
 	}
 }
+
+func TestLinesThatWereOnlyCountedAreFetchedForTheReport(t *testing.T) {
+	env := project(t, map[string]string{"a": "before\nhit\n", "b": strings.Repeat("hit\n", 1000)})
+	env.Cap = tool.Cap{Chars: 2000, Lines: 100}
+	args := grepArgs{Pattern: "hit", Context: 1}
+	p, _ := compile(args.Pattern, false)
+	g, err := grep(t.Context(), env, env.Dir, func(string) bool { return true }, p, args)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := g.report(t.Context()).Text
+	for path, f := range g.results { // as if other files had been found first
+		g.results[path] = found{count: f.count}
+	}
+	if got := g.report(t.Context()).Text; got != want || !strings.HasPrefix(got, "a-1-before\na:2:hit\n--\nb:1:hit\n") {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}

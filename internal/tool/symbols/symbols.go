@@ -131,18 +131,12 @@ func span(s syntax.Symbol) string {
 }
 
 func (r *request) run(ctx context.Context, root string) (tool.Result, error) {
-	l, err := search.List(ctx, r.env, root, syntax.Knows)
+	l, err := r.candidates(ctx, root)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	if len(l.Paths) == 1 && !syntax.Knows(l.Name(l.Paths[0])) {
+	if l.IsFile && !syntax.Knows(root) {
 		return tool.Result{}, fmt.Errorf("%s is not Go, Python, JavaScript, TypeScript or Rust; use Grep or Read", r.env.Rel(root))
-	}
-	listed := len(l.Paths)
-	if r.clue != "" {
-		if err := l.Narrow(ctx, r.clue); err != nil {
-			return tool.Result{}, err
-		}
 	}
 
 	// Parsing is slow, so it stops once the files before have filled the result.
@@ -165,7 +159,14 @@ func (r *request) run(ctx context.Context, root string) (tool.Result, error) {
 	if err != nil {
 		return tool.Result{}, err
 	}
-	return r.report(l, slices.Concat(files...), listed), nil
+	return r.report(l, slices.Concat(files...)), nil
+}
+
+func (r *request) candidates(ctx context.Context, root string) (*search.Listing, error) {
+	if r.clue == "" {
+		return search.List(ctx, r.env, root, syntax.Knows)
+	}
+	return search.Matching(ctx, r.env, root, syntax.Knows, r.clue)
 }
 
 func (r *request) parse(ctx context.Context, l *search.Listing, path string) []hit {
@@ -185,7 +186,7 @@ func (r *request) parse(ctx context.Context, l *search.Listing, path string) []h
 	return r.find(ctx, l.Name(path), src)
 }
 
-func (r *request) report(l *search.Listing, hits []hit, listed int) tool.Result {
+func (r *request) report(l *search.Listing, hits []hit) tool.Result {
 	// A qualifier that owns nothing may be a variable or an alias.
 	if slices.ContainsFunc(hits, func(h hit) bool { return !h.foreign }) {
 		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.foreign })
@@ -202,7 +203,7 @@ func (r *request) report(l *search.Listing, hits []hit, listed int) tool.Result 
 		}
 	}
 	if shown == 0 {
-		note = fmt.Sprintf("No %ss in %s.", r.noun, text.Count(listed, "source file"))
+		note = fmt.Sprintf("No %ss in %s.", r.noun, text.Count(l.Covered(), "source file"))
 	}
 	return report.Result(l, text.Count(shown, r.noun), note)
 }

@@ -234,7 +234,7 @@ func (p *policy) survey() survey {
 	for _, dir := range p.others {
 		paths = append(paths, protect.Paths(config.Paths{User: p.paths.User, Dir: dir, Root: dir})...)
 	}
-	return survey{paths, tracer{}}
+	return survey{paths, make(tracer, len(paths)+len(p.credentials))}
 }
 
 // newWorktree reports whether path is the record of a worktree that commands may

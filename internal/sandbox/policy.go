@@ -147,7 +147,9 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 			}
 		}
 	}
-	p.others = slices.Concat(cfg.Permissions.Writable, clonesIn(cfg.Paths))
+	for _, dir := range slices.Concat(cfg.Permissions.Writable, clonesIn(cfg.Paths)) {
+		p.others = append(p.others, t.trace(dir).path)
+	}
 	p.original = map[string]bool{}
 	for _, path := range p.survey().protected {
 		p.original[path.Name] = true

@@ -27,8 +27,13 @@ func Root(dir string) (root string, found bool) {
 }
 
 // Of returns the repository whose working tree starts at root, or the zero value.
+// Its directories are free of links if root is.
 func Of(root string) Repo {
-	dir, err := filepath.EvalSymlinks(filepath.Join(root, ".git"))
+	dir := filepath.Join(root, ".git")
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		return At(dir)
+	}
+	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return Repo{}
 	}

@@ -39,7 +39,8 @@ func (n *Nested) Paths(p config.Paths) []Path {
 			l.repository(repo, tree)
 		}
 		for _, name := range n.links(repo) {
-			visit(filepath.Join(tree, name), gitdir.Of(filepath.Join(tree, name)))
+			sub := filepath.Join(tree, name)
+			visit(sub, gitdir.Of(fspath.Resolve(sub))) // so that a loop of links ends
 		}
 	}
 	visit(p.Root, top)

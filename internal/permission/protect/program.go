@@ -69,7 +69,7 @@ func programIn(r gitdir.Repo, tree, home string, depth int) string {
 	}
 	for _, name := range submodules(r) {
 		sub := filepath.Join(tree, name)
-		if found := programIn(gitdir.Of(sub), sub, home, depth+1); found != "" {
+		if found := programIn(gitdir.Of(fspath.Resolve(sub)), sub, home, depth+1); found != "" {
 			return found
 		}
 	}

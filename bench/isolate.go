@@ -61,10 +61,11 @@ func isolate(opts options) error {
 	}
 	cmd := attached(exec.CommandContext(ctx, "unshare", slices.Concat(enter, again, os.Args[1:])...))
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, scratchVariable + "=" + dir, "GOROOT=" + strings.TrimSpace(string(goroot))}
-	if err := cmd.Run(); err != nil || opts.chart == "" {
+	if err = cmd.Run(); opts.chart == "" {
 		return err
 	}
-	return attached(exec.Command("cp", chartFile(dir), opts.chart)).Run()
+	// One agent's failure leaves the rest of a long run worth keeping.
+	return errors.Join(err, attached(exec.Command("cp", chartFile(dir), opts.chart)).Run())
 }
 
 // chartFile is where an isolated run, which may not write elsewhere, leaves its chart.

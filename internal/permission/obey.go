@@ -86,7 +86,7 @@ func (c *command) steers(path, signs string) bool {
 	}
 	for line := range strings.FieldsFuncSeq(content, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		// With a quote in it, the line may be the end of a string and no comment.
-		if comment := line[0] == '#' && !strings.ContainsAny(line, `"'`); !comment && containsAny(line, signs) {
+		if comment := line[0] == '#' && !strings.ContainsAny(line, `"'`); !comment && text.ContainsAny(line, strings.Fields(signs)...) {
 			return true
 		}
 	}

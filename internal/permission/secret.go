@@ -17,7 +17,7 @@ func (p *Policy) secret(mode tool.Mode, names ...string) bool {
 	}
 	// Only a rule that spells it out is meant for it.
 	return p.granted.Load().allow.find(func(r Rule) bool {
-		return r.path != nil && containsAny(strings.ToLower(r.specifier), ".env .npmrc .yarnrc") && slices.ContainsFunc(names, r.path.permits)
+		return r.path != nil && text.ContainsAny(strings.ToLower(r.specifier), ".env", ".npmrc", ".yarnrc") && slices.ContainsFunc(names, r.path.permits)
 	}) == nil
 }
 
@@ -33,7 +33,7 @@ func holdsSecrets(path string) bool {
 	case name == ".npmrc", name == ".yarnrc.yml":
 		content, _ := text.ReadFile(path) // often absent
 		return slices.ContainsFunc(strings.Split(strings.ToLower(content), "\n"), func(line string) bool {
-			return containsAny(line, "_auth _password npmauth") && !strings.Contains(line, "${")
+			return text.ContainsAny(line, "_auth", "_password", "npmauth") && !strings.Contains(line, "${")
 		})
 	case !strings.HasPrefix(name+".", ".env."),
 		slices.Contains([]string{".example", ".sample", ".template", ".dist", ".defaults", ".schema"}, filepath.Ext(name)):
@@ -41,9 +41,4 @@ func holdsSecrets(path string) bool {
 	}
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir() // a virtual environment may have that name
-}
-
-// containsAny reports whether s contains one of the blank-separated words.
-func containsAny(s, words string) bool {
-	return slices.ContainsFunc(strings.Fields(words), func(word string) bool { return strings.Contains(s, word) })
 }

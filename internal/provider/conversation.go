@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/provider/wire"
 )
@@ -199,12 +200,12 @@ func (c *conversation) remedy(failure *llm.Error) string {
 	refused := failure.Kind == llm.Rejected || failure.Kind == llm.Transient && strings.Contains(message, "not supported")
 	switch {
 	// Mistral's API and chat templates, and Gemma's template, under any status.
-	case containsAny(message, "roles must alternate", "unexpected role 'user'") && c.history.takeTurns():
+	case text.ContainsAny(message, "roles must alternate", "unexpected role 'user'") && c.history.takeTurns():
 		return "joining adjacent messages"
 	case !refused:
-	case containsAny(message, "signature", "encrypted", "of type 'reasoning'", "thinking block", "`thinking`") && c.history.dropReasoning():
+	case text.ContainsAny(message, "signature", "encrypted", "of type 'reasoning'", "thinking block", "`thinking`") && c.history.dropReasoning():
 		return "leaving out earlier reasoning"
-	case containsAny(message, "image", "multimodal", "vision") && c.history.dropImages():
+	case text.ContainsAny(message, "image", "multimodal", "vision") && c.history.dropImages():
 		return "leaving out the images"
 	}
 	return ""

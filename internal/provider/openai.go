@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"hx/internal/auth"
+	"hx/internal/base/text"
 	"hx/internal/llm"
 	"hx/internal/provider/responses"
 )
@@ -25,7 +26,7 @@ func (r *Router) openAI() *route {
 		var entries []entry
 		for _, m := range list.Data {
 			e := route.assume(route.prefix + m.ID)
-			e.Hidden = containsAny(m.ID, "embedding", "whisper", "tts", "dall-e", "image", "audio", "realtime", "transcribe",
+			e.Hidden = text.ContainsAny(m.ID, "embedding", "whisper", "tts", "dall-e", "image", "audio", "realtime", "transcribe",
 				"moderation", "sora", "davinci", "babbage", "instruct", "search")
 			entries = append(entries, e)
 		}
@@ -75,9 +76,9 @@ func gpt(e entry, name string) entry {
 func gptOffers(name, version, effort string) bool {
 	switch effort {
 	case "none":
-		return version >= "5.1" && version < "6" && !containsAny(name, "codex", "-pro")
+		return version >= "5.1" && version < "6" && !text.ContainsAny(name, "codex", "-pro")
 	case "minimal":
-		return version == "5" && !containsAny(name, "codex", "-pro")
+		return version == "5" && !text.ContainsAny(name, "codex", "-pro")
 	case "xhigh":
 		return version >= "5.2"
 	case "max":
@@ -121,8 +122,4 @@ func reasons(name string) bool {
 		return ok && rest != "" && least <= rest[0] && rest[0] <= '9'
 	}
 	return (from("gpt-", '5') || from("o", '1') || strings.Contains(name, "codex")) && !strings.Contains(name, "-chat")
-}
-
-func containsAny(s string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }

@@ -1,8 +1,7 @@
 package sandbox
 
 import (
-	"slices"
-	"strings"
+	"hx/internal/base/text"
 )
 
 const retryOutside = " If the command is needed as it is, run it again with unsandboxed: true, which asks the user."
@@ -17,7 +16,6 @@ type sign struct {
 
 // explain returns a note for the model if the output shows the sandbox at work.
 func explain(output string, failed bool) string {
-	shows := func(phrase string) bool { return strings.Contains(output, phrase) }
 	for _, s := range []sign{{
 		sure:  []string{"Failed to register url for submodule"},
 		cause: "The sandbox keeps git's config read-only. `git -c submodule.active=. submodule update` does without it.",
@@ -38,7 +36,7 @@ func explain(output string, failed bool) string {
 		likely: []string{"onnection refused", "ECONNREFUSED", "t connect to server", "Docker daemon", "gh auth login", "gpg failed to sign", "could not read Username"},
 		cause:  "The sandbox may have stopped this. It reaches only servers that were started in it, and has none of the user's logins.",
 	}} {
-		if slices.ContainsFunc(s.sure, shows) || failed && slices.ContainsFunc(s.likely, shows) {
+		if text.ContainsAny(output, s.sure...) || failed && text.ContainsAny(output, s.likely...) {
 			return s.cause + retryOutside
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -115,9 +114,7 @@ func When(wait time.Duration) string {
 }
 
 func (p problem) kind(status int, header http.Header, clues string) llm.ErrorKind {
-	has := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(clues, phrase) })
-	}
+	has := func(phrases ...string) bool { return text.ContainsAny(clues, phrases...) }
 	retry := header.Get("X-Should-Retry")
 	if p.Availability.Retryable != nil {
 		retry = strconv.FormatBool(*p.Availability.Retryable)

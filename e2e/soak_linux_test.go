@@ -147,7 +147,7 @@ func TestSoakLeaksNothing(t *testing.T) {
 		}
 	}
 
-	// hx keeps its sandboxes, a few connections, and the transcript for a resize.
+	// hx keeps its sandboxes, a few connections, and the transcript for the expanded view.
 	late := footprintOf(pid)
 	for deadline := time.Now().Add(patience); late.descendants > 5 || late.descriptors > 40; late = footprintOf(pid) {
 		if time.Sleep(10 * time.Millisecond); time.Now().After(deadline) {

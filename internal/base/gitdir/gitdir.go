@@ -30,7 +30,9 @@ func Root(dir string) (root string, found bool) {
 // Its directories are free of links if root is.
 func Of(root string) Repo {
 	dir := filepath.Join(root, ".git")
-	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+	if info, err := os.Lstat(dir); err != nil {
+		return Repo{}
+	} else if info.IsDir() {
 		return At(dir)
 	}
 	dir, err := filepath.EvalSymlinks(dir)

@@ -90,6 +90,9 @@ func grep(ctx context.Context, env *tool.Env, root string, accept func(rel strin
 	var workers sync.WaitGroup
 	for range workerCount() {
 		workers.Go(func() { g.work(ctx, paths) })
+		if g.isFile {
+			break
+		}
 	}
 	err = g.walk(ctx, filter{file: accept}, func(path string) { paths <- path })
 	close(paths)

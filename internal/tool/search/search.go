@@ -40,11 +40,10 @@ func Tools() []tool.Tool {
 type Listing struct {
 	// Paths is sorted. Links in the root are resolved.
 	Paths []string
-	// IsFile means that the root is the one file to search.
-	IsFile bool
 
 	env               *tool.Env
 	given, root, name string // absolute, resolved, and as the model knows it
+	isFile            bool   // the root is the one file to search
 	covered           atomic.Int64
 
 	mu      sync.Mutex
@@ -101,7 +100,7 @@ func newListing(env *tool.Env, root string) (*Listing, error) {
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is a pipe, socket or device, not a file or directory", l.name)
 	}
-	l.IsFile = !info.IsDir()
+	l.isFile = !info.IsDir()
 	return l, nil
 }
 
@@ -114,7 +113,7 @@ func (l *Listing) walk(ctx context.Context, f filter, visit func(path string)) e
 		l.covered.Add(1)
 		visit(path)
 	}
-	if l.IsFile {
+	if l.isFile {
 		add(l.root)
 		return nil
 	}

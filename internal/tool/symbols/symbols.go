@@ -131,12 +131,12 @@ func span(s syntax.Symbol) string {
 }
 
 func (r *request) run(ctx context.Context, root string) (tool.Result, error) {
+	if info, err := os.Stat(root); err == nil && info.Mode().IsRegular() && !syntax.Knows(root) {
+		return tool.Result{}, fmt.Errorf("%s is not Go, Python, JavaScript, TypeScript or Rust; use Grep or Read", r.env.Rel(root))
+	}
 	l, err := r.candidates(ctx, root)
 	if err != nil {
 		return tool.Result{}, err
-	}
-	if l.IsFile && !syntax.Knows(root) {
-		return tool.Result{}, fmt.Errorf("%s is not Go, Python, JavaScript, TypeScript or Rust; use Grep or Read", r.env.Rel(root))
 	}
 
 	// Parsing is slow, so it stops once the files before have filled the result.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hx/internal/base/look"
 	"hx/internal/base/save"
 )
 
@@ -18,8 +19,6 @@ const (
 	// touched it, and maxTouched the largest that they can.
 	maxScanned = 8 << 20
 	maxTouched = 64 << 20
-	// clockTick is more than the step in which file systems keep time.
-	clockTick = 20 * time.Millisecond
 )
 
 // An index is the last known state of each path.
@@ -54,7 +53,7 @@ func (s *store) look(path string, old entry, limit int64) (entry, error) {
 	if e.Stat == old.Stat && !old.Racy && (old.Version.Hash != NotKept || st.Size > limit) {
 		return old, nil
 	}
-	e.Racy = time.Since(time.Unix(0, e.Stat.Changed)) < clockTick
+	e.Racy = look.Racy(time.Unix(0, e.Stat.Changed), time.Now())
 
 	var content []byte
 	var err error

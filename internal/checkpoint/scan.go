@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/look"
 	"hx/internal/code/walk"
 )
 
@@ -297,7 +299,7 @@ func (t *Tracker) merge(found index) {
 		}
 		// A command that changes an ignore file brings old files into view. They
 		// are not its creations, and a rewind must not delete them.
-		uncovered := !old.Version.Exists() && !moved[e.Stat.Inode] && e.Stat.Changed < t.since.Add(-clockTick).UnixNano()
+		uncovered := !old.Version.Exists() && !moved[e.Stat.Inode] && !look.Racy(time.Unix(0, e.Stat.Changed), t.since)
 		switch byWrite := t.writing[path] > 0; {
 		case byWrite || (t.commands > 0 && !uncovered):
 			t.pending = append(t.pending, Change{Path: path, Before: old.Version, After: e.Version, ByCommand: !byWrite, Head: t.head})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/look"
 	"hx/internal/config"
 	"hx/internal/permission/protect"
 	"hx/internal/tool"
@@ -194,11 +195,12 @@ func (t *trial) guardCode(names []string) {
 		return
 	}
 	if t.guarded == nil {
-		for _, path := range protect.Paths(t.cfg.Paths) {
-			for _, name := range t.spellings(path.Name) {
-				t.guarded = append(t.guarded, strings.ToLower(name))
+		t.guarded = t.protected.Get(func(at *look.Look) (names []string) {
+			for _, path := range protect.Paths(at, t.cfg.Paths) {
+				names = append(names, strings.ToLower(path.Name), strings.ToLower(at.Trace(path.Name).Path))
 			}
-		}
+			return slices.Compact(names)
+		})
 	}
 	for _, path := range names {
 		// A repository or project nested in this one is guarded by name.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"hx/internal/base/look"
 	"hx/internal/base/text"
 	"hx/internal/config"
 	"hx/internal/tool"
@@ -36,6 +37,7 @@ type Policy struct {
 	opts      Options
 	places    func() *places
 	deny, ask ruleList
+	protected look.Kept[[]string]
 
 	granted     atomic.Pointer[grants]
 	remembering sync.Mutex

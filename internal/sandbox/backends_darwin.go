@@ -30,7 +30,7 @@ type seatbelt struct {
 
 func openSeatbelt(s *Sandbox, readOnly bool) (cell, error) {
 	b := &seatbelt{policy: s.policy}
-	v := s.policy.view(readOnly, survey{tracer: tracer{}})
+	v := s.policy.view(readOnly, s.policy.survey())
 	if out, err := exec.Command(sandboxExec, "-p", b.profile(v), "/usr/bin/true").CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, bytes.TrimSpace(out))
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/look"
 	"hx/internal/base/text"
 	"hx/internal/sandbox/egress"
 )
@@ -86,8 +87,8 @@ func (p *policy) goModuleCache() string {
 
 // goModules returns the directory of the user's downloaded modules, if any.
 func (p *policy) goModules() string {
-	if at := (tracer{}).trace(filepath.Join(p.goModuleCache(), "cache/download")); at.info != nil {
-		return at.path
+	if at := look.Trace(filepath.Join(p.goModuleCache(), "cache/download")); at.Info != nil {
+		return at.Path
 	}
 	return ""
 }

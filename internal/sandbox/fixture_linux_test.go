@@ -15,7 +15,9 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
+	"hx/internal/base/look"
 	"hx/internal/base/testenv"
 	"hx/internal/config"
 	"hx/internal/event"
@@ -182,6 +184,17 @@ func (f *fixture) host(script string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// settle lets the files grow old enough for the survey to be kept, as it is
+// between the commands of a real session. A job may keep them from that.
+func (f *fixture) settle() {
+	p := f.sandbox().policy
+	for began := time.Now(); time.Since(began) < 2*look.ClockTick; time.Sleep(time.Millisecond) {
+		if first, second := p.survey(), p.survey(); &first.protected[0] == &second.protected[0] {
+			return
+		}
+	}
+}
+
 func (f *fixture) start(c Command, script string) (*Process, *bufio.Reader) {
 	f.t.Helper()
 	r, w, err := os.Pipe()
@@ -191,6 +204,7 @@ func (f *fixture) start(c Command, script string) (*Process, *bufio.Reader) {
 	defer w.Close()
 	f.t.Cleanup(func() { r.Close() })
 	c.Args, c.Dir, c.Env, c.Stdout, c.Stderr, c.Foreign = []string{"bash", "-ec", script}, f.cfg.Paths.Dir, f.env(), w, w, true
+	f.settle()
 	p, err := f.sandbox().Start(f.t.Context(), c)
 	if err != nil {
 		f.t.Fatal(err)

@@ -34,7 +34,7 @@ func landlockUpTo(maxABI int) backend {
 		}
 		l := &landlock{abi: min(abi, maxABI), network: s.policy.network}
 		l.listeners = append(l.listeners, listener)
-		v, port := s.policy.view(readOnly, survey{tracer: tracer{}}), egress.Port(listener)
+		v, port := s.policy.view(readOnly, s.policy.survey()), egress.Port(listener)
 		l.client, err = supervisor.Start(nil, supervisor.Setup{
 			ABI: l.abi, Network: l.network, Ports: append(slices.Clone(s.policy.ports), port), Writable: socketDirs(v, "/dev/shm"),
 		})

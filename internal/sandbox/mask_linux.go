@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hx/internal/base/gitdir"
+	"hx/internal/base/look"
 	"hx/internal/permission/protect"
 )
 
@@ -62,8 +63,7 @@ func (b *bubblewrap) settleIndex(r rule, env []string) {
 	if !bytes.Contains(entries, []byte(filepath.Base(r.path)+"\x00")) || protect.GitProgram(paths.Root, paths.User) != "" {
 		return
 	}
-	const clockTick = 10 * time.Millisecond // by which files' times may lag
-	time.Sleep(min(time.Until(written.Truncate(time.Second).Add(time.Second)), time.Second) + clockTick)
+	time.Sleep(min(time.Until(written.Truncate(time.Second).Add(time.Second)), time.Second) + look.ClockTick)
 	refresh := exec.Command("git", "-c", "core.hooksPath="+os.DevNull, "-c", "core.fsmonitor=false",
 		"update-index", "-q", "--ignore-submodules", "--force-write-index", "--refresh")
 	if _, planted := b.policy.writableRoot(refresh.Path); !planted {

@@ -11,6 +11,7 @@ import (
 
 	"hx/internal/base/fspath"
 	"hx/internal/base/gitdir"
+	"hx/internal/base/look"
 	"hx/internal/config"
 	"hx/internal/permission/protect"
 )
@@ -34,7 +35,7 @@ type rule struct {
 	// guard marks a rule for a place inside a writable one: a path that runs code
 	// later, a denied file, or a parent of these that must keep its name.
 	guard bool
-	info  fs.FileInfo // nil if nothing is there
+	info  fs.FileInfo // of what is closed
 }
 
 // A view is the file system as one command is to see it.
@@ -66,7 +67,9 @@ func (v view) sorted() []rule {
 	return rules
 }
 
-func (v view) set(p place, a access, guard bool) { v.rules[p.path] = rule{p.path, a, guard, p.info} }
+func (v view) set(p look.Place, a access, guard bool) {
+	v.rules[p.Path] = rule{p.Path, a, guard, p.Info}
+}
 
 // A policy says what commands may touch. It is fixed when the session starts,
 // so that no command can widen it.
@@ -80,8 +83,9 @@ type policy struct {
 	fixed       view
 	credentials []string
 	// others are the further projects that commands can write to.
-	others []string
-	nested protect.Nested
+	others   []string
+	nested   protect.Nested
+	surveyed look.Kept[survey]
 	// original holds the protected paths at the start.
 	original map[string]bool
 	denied   *denied
@@ -100,7 +104,7 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 	open := slices.DeleteFunc(slices.Clone(opts.Open), func(dir string) bool { return !fspath.Within(cfg.Paths.Home, dir) })
 	// A directory must exist to be opened, even if it is filled only later.
 	for _, dir := range open {
-		for ; (tracer{}).trace(dir).info == nil && dir != cfg.Paths.Home && dir != cfg.Paths.Sessions(); dir = filepath.Dir(dir) {
+		for ; look.Trace(dir).Info == nil && dir != cfg.Paths.Home && dir != cfg.Paths.Sessions(); dir = filepath.Dir(dir) {
 			p.made = append(p.made, dir)
 		}
 	}
@@ -108,24 +112,24 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 		_ = os.MkdirAll(dir, 0o700) // what cannot be made is left out below
 	}
 
-	t, v := tracer{}, &p.fixed
-	v.set(t.trace("/"), readable, false)
+	t, v := new(look.Look), &p.fixed
+	v.set(t.Trace("/"), readable, false)
 	for _, dir := range hostTempDirs(cfg.Paths) {
-		if at := t.trace(dir); at.info != nil {
+		if at := t.Trace(dir); at.Info != nil {
 			v.set(at, private, false)
 		}
 	}
-	hxHome := t.trace(cfg.Paths.Home)
-	if hxHome.info != nil {
+	hxHome := t.Trace(cfg.Paths.Home)
+	if hxHome.Info != nil {
 		v.set(hxHome, closed, false)
 	}
 
-	var reached []place
+	var reached []look.Place
 	grant := func(dirs ...string) (granted []string) {
 		for _, dir := range dirs {
-			if at := t.trace(dir); at.info != nil && at.path != hxHome.path {
+			if at := t.Trace(dir); at.Info != nil && at.Path != hxHome.Path {
 				v.set(at, writable, false)
-				reached, granted = append(reached, at), append(granted, at.path)
+				reached, granted = append(reached, at), append(granted, at.Path)
 			}
 		}
 		return granted
@@ -133,25 +137,25 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 	p.project = grant(slices.Concat([]string{cfg.Paths.Dir}, gitDirs(cfg.Paths), cfg.Permissions.Writable)...)
 	p.scratch = grant(opts.TempDir, p.cacheDir())
 	for _, dir := range slices.Concat(open, needed(cfg.Paths)) {
-		at := t.trace(dir)
-		_, named := v.rules[at.path]
-		if a := v.at(at.path); at.info != nil && !named && (a == private || a == closed && slices.Contains(open, dir)) {
+		at := t.Trace(dir)
+		_, named := v.rules[at.Path]
+		if a := v.at(at.Path); at.Info != nil && !named && (a == private || a == closed && slices.Contains(open, dir)) {
 			v.set(at, readable, false)
 		}
 		reached = append(reached, at)
 	}
 	for _, at := range reached {
-		for _, link := range at.links {
+		for _, link := range at.Links {
 			if v.hides(link) && !slices.Contains(v.links, link) {
 				v.links = append(v.links, link)
 			}
 		}
 	}
 	for _, dir := range slices.Concat(cfg.Permissions.Writable, clonesIn(cfg.Paths)) {
-		p.others = append(p.others, t.trace(dir).path)
+		p.others = append(p.others, t.Trace(dir).Path)
 	}
 	p.original = map[string]bool{}
-	for _, path := range p.survey().protected {
+	for _, path := range p.protectedPaths(t) {
 		p.original[path.Name] = true
 	}
 	p.denied = newDenied(opts.DeniedReads, p.project)
@@ -225,73 +229,46 @@ func clonesIn(paths config.Paths) (dirs []string) {
 	return dirs
 }
 
-// A survey is the paths that run code later, and where they lead, at one moment.
-type survey struct {
-	protected []protect.Path
-	tracer    tracer
-}
-
-func (p *policy) survey() survey {
-	paths := p.nested.Paths(p.paths)
-	for _, dir := range p.others {
-		paths = append(paths, protect.Paths(config.Paths{User: p.paths.User, Dir: dir, Root: dir})...)
-	}
-	return survey{paths, make(tracer, len(paths)+len(p.credentials))}
-}
-
-// newWorktree reports whether path is the record of a worktree that commands may
-// have made. A mount would keep git from removing that, so the watch guards it.
-func (p *policy) newWorktree(path protect.Path) bool {
-	if path.Gitfile == "" || p.original[path.Name] {
-		return false
-	}
-	gitfile := tracer{}.trace(path.Gitfile)
-	a := p.fixed.at(gitfile.path)
-	return a == writable || a == private && gitfile.info == nil
-}
-
 // view applies the policy to the disk as it is now.
 func (p *policy) view(readOnly bool, now survey) view {
-	t, v := now.tracer, view{rules: maps.Clone(p.fixed.rules), links: p.fixed.links}
+	t, v := new(look.Look), view{rules: maps.Clone(p.fixed.rules), links: p.fixed.links}
 	if readOnly {
 		for _, dir := range p.project {
-			v.set(t.trace(dir), readable, false)
+			v.set(t.Trace(dir), readable, false)
 		}
 	}
 	// A directory that could be renamed would take its protections along, and
 	// leave its name free. A mount point cannot be renamed.
 	var pinned []string
-	conceal := func(at place, guard bool) {
-		if at.info != nil && (at.info.IsDir() || at.info.Mode().IsRegular()) && !v.hides(at.path) {
-			v.set(at, closed, guard && v.at(at.path) == writable)
+	conceal := func(at look.Place, guard bool) {
+		if at.Info != nil && (at.Info.IsDir() || at.Info.Mode().IsRegular()) && !v.hides(at.Path) {
+			v.set(at, closed, guard && v.at(at.Path) == writable)
 		}
 	}
-	for _, name := range p.credentials {
-		if at := t.trace(name); at.info != nil {
-			conceal(at, false)
-			pinned = append(pinned, filepath.Dir(at.path))
-		}
+	for _, at := range now.credentials {
+		conceal(at, false)
+		pinned = append(pinned, filepath.Dir(at.Path))
 	}
 	for _, match := range p.denied.matches() {
 		if p.denies == nil || p.denies(match.path) {
-			conceal(t.trace(match.path), true)
-			pinned = append(pinned, t.trace(match.anchor).path)
+			conceal(t.Trace(match.path), true)
+			pinned = append(pinned, t.Trace(match.anchor).Path)
 		}
 	}
-	for _, path := range now.protected {
-		switch at := t.trace(path.Name); {
-		case v.at(at.path) != writable, p.newWorktree(path):
-		case at.info == nil:
-			v.absent = append(v.absent, at.path)
+	for _, at := range now.protected {
+		switch {
+		case v.at(at.Path) != writable, at.newWorktree:
+		case at.Info == nil:
+			v.absent = append(v.absent, at.Path)
 		default:
-			v.set(at, readable, true)
-			pinned = append(pinned, filepath.Dir(at.path))
+			v.set(at.Place, readable, true)
+			pinned = append(pinned, filepath.Dir(at.Path))
 		}
 	}
 	for _, dir := range pinned {
 		for ; dir != "/"; dir = filepath.Dir(dir) {
 			if _, named := v.rules[dir]; !named && v.at(dir) == writable {
-				v.set(t.trace(dir), writable, true)
+				v.set(look.Place{Path: dir}, writable, true)
 			}
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"hx/internal/base/look"
 )
 
 // seatbeltBase is what ordinary programs need. It leaves out the services that
@@ -56,7 +58,7 @@ func seatbeltProfile(v view, network bool, credentials, deniedGlobs []string) st
 		b.WriteString(seatbeltNetwork)
 	}
 	for _, name := range credentials {
-		if at := (tracer{}).trace(name); at.info == nil {
+		if at := look.Trace(name); at.Info == nil {
 			v.set(at, closed, false)
 		}
 	}

@@ -51,13 +51,12 @@ func (w *watch) snapshot(now survey) snapshot {
 			}
 		}
 	}
-	for _, p := range now.protected {
-		at := now.tracer.trace(p.Name)
-		for _, link := range at.links {
+	for _, at := range now.protected {
+		for _, link := range at.Links {
 			info, _ := os.Lstat(link) // nil if it has just gone
 			add(link, info, w.deep)
 		}
-		add(at.path, at.info, w.deep || w.policy.newWorktree(p))
+		add(at.Path, at.Info, w.deep || at.newWorktree)
 	}
 	// A project that is the home directory could gain an authorized_keys.
 	for _, name := range w.policy.credentials {

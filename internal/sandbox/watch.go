@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/look"
 	"hx/internal/code/diff"
 	"hx/internal/event"
 )
@@ -166,8 +167,8 @@ func (w *watch) firstChange(now snapshot, handled map[string]bool) (change, bool
 }
 
 func isRealDir(path string) bool {
-	at := tracer{}.trace(path)
-	return at.info != nil && at.info.IsDir() && at.links == nil
+	at := look.Trace(path)
+	return at.Info != nil && at.Info.IsDir() && at.Links == nil
 }
 
 // settle asks about changes that have been taken back, and reports whether the

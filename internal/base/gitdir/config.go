@@ -10,7 +10,6 @@ import (
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
 
 	"hx/internal/base/fspath"
-	"hx/internal/base/text"
 )
 
 // A Config is some configuration files and all that they may include, under any
@@ -54,20 +53,20 @@ func UserDir(home string) string {
 }
 
 // UserConfig returns what git calls the global configuration.
-func UserConfig(home string) Config {
-	return readConfig(home, filepath.Join(UserDir(home), "config"), filepath.Join(home, ".gitconfig"))
+func (r Reader) UserConfig() Config {
+	return r.config(filepath.Join(UserDir(r.Home), "config"), filepath.Join(r.Home, ".gitconfig"))
 }
 
-// Config returns the repository's own configuration.
-func (repo Repo) Config(home string) Config {
-	return readConfig(home, filepath.Join(repo.CommonDir, "config"), filepath.Join(repo.GitDir, "config.worktree"))
+// Config returns a repository's own configuration.
+func (r Reader) Config(repo Repo) Config {
+	return r.config(filepath.Join(repo.CommonDir, "config"), filepath.Join(repo.GitDir, "config.worktree"))
 }
 
-func readConfig(home string, files ...string) Config {
+func (r Reader) config(files ...string) Config {
 	const maxFiles = 64
 	c, conditional := Config{Files: files}, map[string]bool{}
 	for i := 0; i < len(c.Files); i++ {
-		source, err := text.ReadFile(c.Files[i])
+		source, err := r.Look.ReadFile(c.Files[i])
 		if os.IsNotExist(err) {
 			continue
 		}
@@ -78,7 +77,7 @@ func readConfig(home string, files ...string) Config {
 			if c.Settings = append(c.Settings, s); s.Key != "include.path" && s.Key != "includeif.*.path" {
 				continue
 			}
-			file := fspath.Abs(filepath.Dir(c.Files[i]), home, s.Value)
+			file := fspath.Abs(filepath.Dir(c.Files[i]), r.Home, s.Value)
 			if len(c.Files) == maxFiles || strings.Contains(s.Value, "%(") {
 				c.Unreadable = true
 			} else if !slices.Contains(c.Files, file) {

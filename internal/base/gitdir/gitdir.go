@@ -7,12 +7,19 @@ import (
 	"path/filepath"
 	"strings"
 
+	"hx/internal/base/look"
 	"hx/internal/base/text"
 )
 
 // A Repo locates a repository's own files. The two directories differ in a
 // linked worktree.
 type Repo struct{ GitDir, CommonDir string }
+
+// A Reader reads repositories for the user whose home is Home. Look may be nil.
+type Reader struct {
+	Home string
+	Look *look.Look
+}
 
 // Root returns the top of the working tree that holds dir, or else dir.
 func Root(dir string) (root string, found bool) {
@@ -28,40 +35,43 @@ func Root(dir string) (root string, found bool) {
 
 // Of returns the repository whose working tree starts at root, or the zero value.
 // Its directories are free of links if root is.
-func Of(root string) Repo {
+func Of(root string) Repo { return Reader{}.Of(root) }
+
+// Of is the function [Of].
+func (r Reader) Of(root string) Repo {
 	dir := filepath.Join(root, ".git")
-	if info, err := os.Lstat(dir); err != nil {
+	if info := r.Look.Lstat(dir); info == nil {
 		return Repo{}
 	} else if info.IsDir() {
-		return At(dir)
+		return r.At(dir)
 	}
-	dir, err := filepath.EvalSymlinks(dir)
+	dir, err := r.Look.EvalSymlinks(dir)
 	if err != nil {
 		return Repo{}
 	}
-	if link, err := text.ReadFile(dir); err == nil {
-		if dir, err = follow(root, strings.TrimPrefix(link, "gitdir: ")); err != nil {
+	if link, err := r.Look.ReadFile(dir); err == nil {
+		if dir, err = r.follow(root, strings.TrimPrefix(link, "gitdir: ")); err != nil {
 			return Repo{}
 		}
 	}
-	return At(dir)
+	return r.At(dir)
 }
 
 // At returns the repository whose git directory is dir.
-func At(dir string) Repo {
-	if link, err := text.ReadFile(filepath.Join(dir, "commondir")); err == nil {
-		if common, err := follow(dir, link); err == nil {
+func (r Reader) At(dir string) Repo {
+	if link, err := r.Look.ReadFile(filepath.Join(dir, "commondir")); err == nil {
+		if common, err := r.follow(dir, link); err == nil {
 			return Repo{dir, common}
 		}
 	}
 	return Repo{dir, dir}
 }
 
-func follow(dir, link string) (string, error) {
+func (r Reader) follow(dir, link string) (string, error) {
 	if link = strings.TrimRight(link, "\n"); !filepath.IsAbs(link) {
 		link = filepath.Join(dir, link)
 	}
-	return filepath.EvalSymlinks(filepath.Clean(link))
+	return r.Look.EvalSymlinks(filepath.Clean(link))
 }
 
 // Branch returns the checked-out branch, the start of a detached commit's id, or

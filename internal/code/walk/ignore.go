@@ -100,7 +100,7 @@ func globalRules() []rule {
 		return nil
 	}
 	path := filepath.Join(gitdir.UserDir(home), "ignore")
-	for _, s := range gitdir.UserConfig(home).Settings {
+	for _, s := range (gitdir.Reader{Home: home}).UserConfig().Settings {
 		if s.Key == "core.excludesfile" && !s.Conditional {
 			path = fspath.Abs(home, home, s.Value)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"hx/internal/base/fspath"
 	"hx/internal/base/gitdir"
+	"hx/internal/base/look"
 	"hx/internal/config"
 )
 
@@ -24,9 +25,8 @@ type indexLinks struct {
 }
 
 // Paths returns what [Paths] does, and the protected paths of those repositories.
-func (n *Nested) Paths(p config.Paths) []Path {
-	top := gitdir.Of(p.Root)
-	l := listFor(p, top)
+func (n *Nested) Paths(at *look.Look, p config.Paths) []Path {
+	l := listFor(at, p)
 	seen := map[string]bool{}
 	var visit func(tree string, repo gitdir.Repo)
 	visit = func(tree string, repo gitdir.Repo) {
@@ -35,30 +35,30 @@ func (n *Nested) Paths(p config.Paths) []Path {
 		}
 		seen[repo.GitDir] = true
 		// The list has the project's own repository and its submodules'.
-		if !fspath.Within(filepath.Join(top.GitDir, "modules"), repo.GitDir) && repo != top {
+		if !fspath.Within(filepath.Join(l.top.GitDir, "modules"), repo.GitDir) && repo != l.top {
 			l.repository(repo, tree)
 		}
-		for _, name := range n.links(repo) {
+		for _, name := range n.links(at, repo) {
 			sub := filepath.Join(tree, name)
-			visit(sub, gitdir.Of(fspath.Resolve(sub))) // so that a loop of links ends
+			visit(sub, l.Of(at.Trace(sub).Path)) // so that a loop of links ends
 		}
 	}
-	visit(p.Root, top)
+	visit(p.Root, l.top)
 	for dir := p.Dir; fspath.Within(p.Root, dir); dir = filepath.Dir(dir) {
-		if exists(dir, "HEAD") && (exists(dir, "refs") || exists(dir, "commondir")) {
-			visit(dir, gitdir.At(dir))
+		if l.exists(dir, "HEAD") && (l.exists(dir, "refs") || l.exists(dir, "commondir")) {
+			visit(dir, l.At(dir))
 		}
 		if dir == p.Root {
 			break
 		}
-		visit(dir, gitdir.Of(dir))
+		visit(dir, l.Of(dir))
 	}
 	return l.paths
 }
 
-func (n *Nested) links(repo gitdir.Repo) []string {
+func (n *Nested) links(at *look.Look, repo gitdir.Repo) []string {
 	var stat unix.Stat_t
-	if unix.Stat(filepath.Join(repo.GitDir, "index"), &stat) != nil {
+	if unix.Stat(at.Trace(filepath.Join(repo.GitDir, "index")).Path, &stat) != nil {
 		return nil
 	}
 	cached, _ := n.indexes.Load(repo.GitDir)

@@ -1,6 +1,7 @@
 package protect
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,14 +23,14 @@ const (
 // can make even `git status` or `git diff` run a program, or "" if there is
 // nothing. The user's global configuration is their own, and does not count.
 func GitProgram(dir, home string) string {
-	for ; ; dir = filepath.Dir(dir) {
-		repo := gitdir.Of(dir)
+	for git := (gitdir.Reader{Home: home}); ; dir = filepath.Dir(dir) {
+		repo := git.Of(dir)
 		if found := programIn(repo, dir, home, 0); found != "" {
 			return found
 		}
 		// A clone can carry a bare repository as ordinary files.
 		if exists(dir, "HEAD") {
-			if found := programIn(gitdir.At(dir), dir, home, 0); found != "" {
+			if found := programIn(git.At(dir), dir, home, 0); found != "" {
 				return found
 			}
 		}
@@ -45,7 +46,7 @@ func programIn(r gitdir.Repo, tree, home string, depth int) string {
 	if r.GitDir == "" {
 		return ""
 	}
-	c := r.Config(home)
+	c := gitdir.Reader{Home: home}.Config(r)
 	if c.Unreadable || depth > 8 {
 		return "configuration that hx cannot read"
 	}
@@ -74,4 +75,9 @@ func programIn(r gitdir.Repo, tree, home string, depth int) string {
 		}
 	}
 	return ""
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
 }

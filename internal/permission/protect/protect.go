@@ -12,7 +12,7 @@ import (
 
 	"hx/internal/base/fspath"
 	"hx/internal/base/gitdir"
-	"hx/internal/base/text"
+	"hx/internal/base/look"
 	"hx/internal/config"
 )
 
@@ -24,11 +24,12 @@ type Path struct {
 	Gitfile string
 }
 
-// Paths returns the project's protected paths as they are now.
-func Paths(p config.Paths) []Path { return listFor(p, gitdir.Of(p.Root)).paths }
+// Paths returns the project's protected paths, as seen through at.
+func Paths(at *look.Look, p config.Paths) []Path { return listFor(at, p).paths }
 
-func listFor(p config.Paths, repo gitdir.Repo) *list {
-	l := &list{home: p.User, global: gitdir.UserConfig(p.User)}
+func listFor(at *look.Look, p config.Paths) *list {
+	git := gitdir.Reader{Home: p.User, Look: at}
+	l := &list{Reader: git, top: git.Of(p.Root), global: git.UserConfig()}
 	for _, level := range p.Levels() {
 		l.add(level.Dir, ".hx", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json")
 	}
@@ -36,14 +37,15 @@ func listFor(p config.Paths, repo gitdir.Repo) *list {
 		l.add("", l.global.Files...)
 		l.add(p.User, ".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc", ".config/fish/config.fish")
 	}
-	if repo.GitDir != "" {
-		l.repository(repo, p.Root)
+	if l.top.GitDir != "" {
+		l.repository(l.top, p.Root)
 	}
 	return l
 }
 
 type list struct {
-	home   string
+	gitdir.Reader
+	top    gitdir.Repo
 	global gitdir.Config
 	paths  []Path
 }
@@ -59,7 +61,7 @@ func (l *list) add(parent string, names ...string) {
 // repository adds the paths of a repository and its submodules. An empty tree
 // stands for the one that the repository's configuration names.
 func (l *list) repository(repo gitdir.Repo, tree string) {
-	own := repo.Config(l.home)
+	own := l.Config(repo)
 	l.add("", own.Files...)
 	l.add(repo.GitDir, "commondir")
 	l.add(repo.CommonDir, "commondir", "config.worktree")
@@ -69,19 +71,18 @@ func (l *list) repository(repo gitdir.Repo, tree string) {
 		tree = absolute(repo.GitDir, trees[len(trees)-1])
 	}
 	if tree != "" {
-		if info, err := os.Lstat(filepath.Join(tree, ".git")); err == nil && !info.IsDir() {
+		if info := l.Look.Lstat(filepath.Join(tree, ".git")); info != nil && !info.IsDir() {
 			l.add(tree, ".git")
 		}
 		for _, name := range slices.Concat(l.global.Values("core.hookspath"), own.Values("core.hookspath")) {
-			if dir := fspath.Abs(tree, l.home, name); dir != os.DevNull && dir != tree {
+			if dir := fspath.Abs(tree, l.Home, name); dir != os.DevNull && dir != tree {
 				l.hooks(dir)
 			}
 		}
 	}
-	worktrees, _ := os.ReadDir(filepath.Join(repo.CommonDir, "worktrees"))
-	for _, worktree := range worktrees {
+	for _, worktree := range l.Look.ReadDir(filepath.Join(repo.CommonDir, "worktrees")) {
 		dir, gitfile := filepath.Join(repo.CommonDir, "worktrees", worktree.Name()), ""
-		if name, err := text.ReadFile(filepath.Join(dir, "gitdir")); err == nil {
+		if name, err := l.Look.ReadFile(filepath.Join(dir, "gitdir")); err == nil {
 			gitfile = absolute(dir, strings.TrimRight(name, "\n"))
 		}
 		for _, name := range []string{"commondir", "gitdir", "config.worktree"} {
@@ -101,10 +102,9 @@ func (l *list) hooks(dir string) {
 	} else {
 		l.add("", dir)
 	}
-	hooks, _ := os.ReadDir(dir)
-	for _, hook := range hooks {
+	for _, hook := range l.Look.ReadDir(dir) {
 		if hook.Type() == os.ModeSymlink {
-			if target, err := filepath.EvalSymlinks(filepath.Join(dir, hook.Name())); err == nil && !strings.HasPrefix(target, "/dev/") {
+			if target, err := l.Look.EvalSymlinks(filepath.Join(dir, hook.Name())); err == nil && !strings.HasPrefix(target, "/dev/") {
 				l.add("", target)
 			}
 		}
@@ -113,11 +113,10 @@ func (l *list) hooks(dir string) {
 
 // modules finds the submodules' repositories, whose names may have slashes.
 func (l *list) modules(dir string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
+	for _, entry := range l.Look.ReadDir(dir) {
 		switch sub := filepath.Join(dir, entry.Name()); {
 		case !entry.IsDir():
-		case exists(sub, "HEAD"):
+		case l.exists(sub, "HEAD"):
 			l.repository(gitdir.Repo{GitDir: sub, CommonDir: sub}, "")
 		default:
 			l.modules(sub)
@@ -132,7 +131,4 @@ func absolute(dir, name string) string {
 	return filepath.Join(dir, name)
 }
 
-func exists(dir, name string) bool {
-	_, err := os.Lstat(filepath.Join(dir, name))
-	return err == nil
-}
+func (l *list) exists(dir, name string) bool { return l.Look.Lstat(filepath.Join(dir, name)) != nil }

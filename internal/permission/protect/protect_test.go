@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
+	"hx/internal/base/look"
 	"hx/internal/base/testenv"
 	"hx/internal/config"
 )
@@ -49,7 +51,7 @@ func TestPaths(t *testing.T) {
 		"linked": {"linked/.git", "linked/.husky", "app/.git/config", "app/.git/hooks", "app/.git/worktrees/linked/config.worktree"},
 	} {
 		root := filepath.Join(dir, project)
-		paths := Paths(config.Paths{User: dir, Dir: root, Root: root})
+		paths := Paths(nil, config.Paths{User: dir, Dir: root, Root: root})
 		has := func(name string) bool {
 			return slices.ContainsFunc(paths, func(p Path) bool { return p.Name == filepath.Join(dir, name) })
 		}
@@ -94,5 +96,38 @@ func TestGitProgram(t *testing.T) {
 				t.Errorf("git ran the program: %v", ran)
 			}
 		})
+	}
+}
+
+// A read that went past the Look would leave a kept list out of date.
+func TestKeptPathsFollowTheRepository(t *testing.T) {
+	t.Setenv("XDG_CONFIG_HOME", "")
+	home, run := script(t, "repo lib; repo app; repo other")
+	root := filepath.Join(home, "app")
+	var nested Nested
+	var kept look.Kept[[]Path]
+	list := func(at *look.Look) []Path { return nested.Paths(at, config.Paths{User: home, Dir: root, Root: root}) }
+	for _, change := range []string{
+		"git config include.path ../shared",
+		"git config -f shared core.hooksPath .githooks",
+		"git config --global core.hooksPath .global",
+		"touch one two; ln -s one hop; ln -s ../../hop .git/hooks/pre-push",
+		"ln -sf two hop",
+		"git worktree add -q ../linked",
+		"echo /elsewhere/.git >.git/worktrees/linked/gitdir",
+		"git submodule -q add ../lib vendor/lib",
+		"git -C vendor/lib config core.hooksPath hooks",
+		"cp -R ../lib inner; git add inner 2>/dev/null",
+		"mv inner/.git store; ln -s store way; echo 'gitdir: ../way' >inner/.git",
+		"rm way; ln -s ../other/.git way",
+		"touch HEAD; mkdir refs",
+		"echo ../../lib/.git >.git/commondir",
+	} {
+		time.Sleep(look.ClockTick) // newer files are never relied on
+		before := kept.Get(list)
+		run("cd app; " + change)
+		if got, want := kept.Get(list), list(new(look.Look)); !slices.Equal(got, want) || slices.Equal(got, before) {
+			t.Fatalf("after %s:\n got %v\nwant %v", change, got, want)
+		}
 	}
 }

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"crypto/sha1"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -158,4 +160,59 @@ func TestBadSettingsStopBeforeAnyRequest(t *testing.T) {
 	}
 	w.run("trust", "--revoke").ok()
 	wantEqual(t, len(w.server.Requests()), 0)
+}
+
+func TestGitShowsNoSecretUnasked(t *testing.T) {
+	t.Parallel()
+	const content = "KEY=planted-old\n"
+	blob := fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content)))
+	// sees returns all that the model learns from the commands, one a line.
+	sees := func(script string, flags ...string) string {
+		commands := strings.Split(script, "\n")
+		var replies []fake.Reply
+		for _, command := range commands {
+			replies = append(replies, bash(command))
+		}
+		w := newWorld(t, append(replies, say("Done."))...)
+		w.writeHome(map[string]string{".config/git/attributes": "*.lock -diff"})
+		w.write(map[string]string{
+			"api/.env.production": content, ".env": "KEY=planted-first\n", ".env.example": "KEY=example\n",
+			"a.lock": "users-own\n", "keys/a b.pem": "ruled-out\n", "main.go": "package main\n",
+		})
+		w.commit()
+		w.git("rm", "-q", "api/.env.production")
+		w.commit()
+		w.write(map[string]string{".env": "KEY=planted-changed\n", "main.go": "package changed\n"})
+		w.run(append(flags, "-p", "Look.")...).ok()
+		var all string
+		for n := range commands {
+			all += w.results(n+1) + "\n"
+		}
+		return all
+	}
+	got := sees(`git diff
+		git log -p | grep KEY
+		git show
+		git log -p --word-diff
+		git status -vv
+		git grep KEY HEAD~1 -- api
+		git show HEAD~1:api/.env.production
+		git diff --text
+		git show ` + blob[:7] + "\ngit cat-file -p " + blob)
+	wantContains(t, got, "+package changed", "KEY=example", "ruled-out", "take files that may hold secrets", "names a file by its hash")
+	wantLacks(t, got, "planted", "users-own")
+
+	got = sees("git log -p; git diff", "--allow", "Read(.env.production)")
+	wantContains(t, got, "planted-old")
+	wantLacks(t, got, "planted-first", "planted-changed")
+
+	const named = "git log -p -- api/.env.production ."
+	wantLacks(t, sees(named, "--allow", "Bash(git:*)"), "planted")
+	got = sees(named, "--allow", "Bash("+named+")") // as "always" saves it
+	wantContains(t, got, "planted-old")
+	wantLacks(t, got, "planted-first")
+
+	got = sees("git log -p", "--mode", "bypass", "--deny", "Read(keys/*.{pem,key})")
+	wantContains(t, got, "planted-old", "planted-first")
+	wantLacks(t, got, "ruled-out", "users-own")
 }

@@ -86,6 +86,9 @@ func (a *Agent) gate(ctx context.Context, p *pass) {
 	if p.ran && !p.result.IsError && a.opts.Hooks.Has(hook.PostToolUse) {
 		a.afterTool(ctx, p)
 	}
+	if note := p.verdict.Explain(p.result.Text); note != "" {
+		p.notes = append(p.notes, note)
+	}
 	if len(p.notes) > 0 {
 		p.result.Text += "\n" + notice(p.notes).Text
 	}
@@ -107,7 +110,7 @@ func (a *Agent) authorize(ctx context.Context, p *pass) error {
 		mode = tool.ModeBypass
 	}
 	v := a.opts.Policy.Judge(mode, p.name(), p.call.Effects)
-	p.verdict, p.env.Unsandboxed = v, v.Unsandboxed
+	p.verdict, p.env.Unsandboxed, p.env.GitAttributes = v, v.Unsandboxed, v.GitAttributes
 
 	waived := !v.Firm && (outcome.Permission == hook.Allow || p.caller == byUser)
 	switch {

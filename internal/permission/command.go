@@ -30,6 +30,8 @@ type command struct {
 	redirected []string
 	// exposes is a file of secrets that it would read.
 	exposes string
+	// approved are the names of hidden files that it asks git for, and so the user.
+	approved []string
 	// walked counts the files of its searches.
 	walked int
 }
@@ -40,6 +42,7 @@ func (t *trial) command(fx tool.Effects) {
 	c := &command{trial: t, Script: analyze(fx, &t.cfg.Paths, t.opts.Scratch), line: "Bash(" + literal(strings.TrimSpace(fx.Command)) + ")"}
 	c.restrictions(fx.Command)
 	c.files()
+	c.GitAttributes = c.gitAttributes()
 	cause := c.distrust()
 	pending := c.Acting()
 	c.ReadOnly = c.ReadOnly && len(pending) == 0 && c.Doubt == ""
@@ -97,6 +100,10 @@ func (c *command) files() {
 		names := c.spellings(file.Path)
 		if file.Use >= cmdline.Write {
 			c.changes(file, names)
+			continue
+		}
+		if file.Use == cmdline.Stored {
+			c.stored(names[0])
 			continue
 		}
 		if c.opens(names); strings.HasPrefix(names[0], "/proc/") && strings.Contains(names[0], "/cwd") {

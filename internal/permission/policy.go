@@ -135,6 +135,8 @@ type Verdict struct {
 	ReadOnly bool
 	// Unsandboxed means that the command, if it runs, runs outside the sandbox.
 	Unsandboxed bool
+	// GitAttributes, unless empty, take the place of git's global ones for the command.
+	GitAttributes string
 	// Firm marks an Ask that only the user's answer satisfies, not a hook's.
 	Firm bool
 

@@ -10,34 +10,54 @@ import (
 	"hx/internal/tool"
 )
 
-// secret reports whether opening a file, given by its spellings, asks.
-func (p *Policy) secret(mode tool.Mode, names ...string) bool {
-	if mode == tool.ModeBypass || !slices.ContainsFunc(names, holdsSecrets) {
-		return false
-	}
-	// Only a rule that spells it out is meant for it.
-	return p.granted.Load().allow.find(func(r Rule) bool {
-		return r.path != nil && text.ContainsAny(strings.ToLower(r.specifier), ".env", ".npmrc", ".yarnrc") && slices.ContainsFunc(names, r.path.permits)
-	}) == nil
+// Builds need these files, so they cannot be closed, but a model should not see
+// them unasked: .env and its kin apart from the examples, and registry settings.
+var (
+	registrySettings = []string{".npmrc", ".yarnrc.yml"}
+	exampleSuffixes  = []string{".example", ".sample", ".template", ".dist", ".defaults", ".schema"}
+)
+
+// secretPatterns are [secretName] for git, without the examples.
+func secretPatterns() []string {
+	return append([]string{".[eE][nN][vV]", ".[eE][nN][vV].*"}, registrySettings...)
 }
 
-// holdsSecrets reports whether a file is one that builds need, so that it cannot
-// be closed, but that a model should not see unasked: .env and its kin apart
-// from the examples, or registry settings with a login in them.
-func holdsSecrets(path string) bool {
+func secretName(path string) bool {
 	name := filepath.Base(path)
 	if name[0] != '.' {
 		return false
 	}
-	switch name = strings.ToLower(name); {
-	case name == ".npmrc", name == ".yarnrc.yml":
+	name = strings.ToLower(name)
+	return slices.Contains(registrySettings, name) || strings.HasPrefix(name+".", ".env.") && !slices.Contains(exampleSuffixes, filepath.Ext(name))
+}
+
+// secret reports whether opening a file, given by its spellings, asks.
+func (p *Policy) secret(mode tool.Mode, names ...string) bool {
+	return mode != tool.ModeBypass && slices.ContainsFunc(names, holdsSecrets) && p.guardsSecret(mode, names...)
+}
+
+// guardsSecret reports whether neither the mode nor a rule lifts the guard.
+func (p *Policy) guardsSecret(mode tool.Mode, names ...string) bool {
+	return mode != tool.ModeBypass && p.granted.Load().allow.find(func(r Rule) bool {
+		return liftsSecret(r) && slices.ContainsFunc(names, r.path.permits)
+	}) == nil
+}
+
+// liftsSecret holds only for an allow rule that spells such a file out.
+func liftsSecret(r Rule) bool {
+	return r.path != nil && text.ContainsAny(strings.ToLower(r.specifier), ".env", ".npmrc", ".yarnrc")
+}
+
+// holdsSecrets looks at the file too: registry settings count only with a login.
+func holdsSecrets(path string) bool {
+	if !secretName(path) {
+		return false
+	}
+	if slices.Contains(registrySettings, strings.ToLower(filepath.Base(path))) {
 		content, _ := text.ReadFile(path) // often absent
 		return slices.ContainsFunc(strings.Split(strings.ToLower(content), "\n"), func(line string) bool {
 			return text.ContainsAny(line, "_auth", "_password", "npmauth") && !strings.Contains(line, "${")
 		})
-	case !strings.HasPrefix(name+".", ".env."),
-		slices.Contains([]string{".example", ".sample", ".template", ".dist", ".defaults", ".schema"}, filepath.Ext(name)):
-		return false
 	}
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir() // a virtual environment may have that name

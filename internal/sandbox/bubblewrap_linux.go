@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"hx/internal/base/fspath"
+	"hx/internal/base/gitdir"
 	"hx/internal/sandbox/supervisor"
 )
 
@@ -199,7 +200,7 @@ func (b *bubblewrap) start(path string, c Command, v view) (running, error) {
 				if c.Foreign && !c.ReadOnly {
 					b.settleIndex(r, c.Env)
 				}
-				cmd.Env = gitSettings(c.Env, "core.checkStat", "minimal", "core.trustCtime", "false")
+				cmd.Env = gitdir.Variables(c.Env, "core.checkStat", "minimal", "core.trustCtime", "false")
 			}
 		} else if !r.guard {
 			continue

@@ -7,9 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"hx/internal/base/gitdir"
@@ -70,20 +67,4 @@ func (b *bubblewrap) settleIndex(r rule, env []string) {
 		refresh.Dir, refresh.Env = paths.Root, env
 		_ = refresh.Run() // the command's own git will say what is wrong
 	}
-}
-
-// gitSettings returns the variables that add pairs of keys and values to those
-// that env gives git already.
-func gitSettings(env []string, pairs ...string) (added []string) {
-	n := 0
-	for _, variable := range env {
-		if count, ok := strings.CutPrefix(variable, "GIT_CONFIG_COUNT="); ok {
-			n, _ = strconv.Atoi(count) // git would refuse a bad one
-		}
-	}
-	for pair := range slices.Chunk(pairs, 2) {
-		added = append(added, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, pair[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, pair[1]))
-		n++
-	}
-	return append(added, "GIT_CONFIG_COUNT="+strconv.Itoa(n))
 }

@@ -96,9 +96,10 @@ type Env struct {
 	// Progress shows live output to the user.
 	Progress func(text string)
 
-	// Unsandboxed is set by the gate, before Run, for a command that may run
-	// outside the sandbox.
-	Unsandboxed bool
+	// The gate sets these before Run. Unsandboxed lets a command run outside the
+	// sandbox. GitAttributes, unless empty, replace git's global ones for it.
+	Unsandboxed   bool
+	GitAttributes string
 }
 
 // Abs returns path as a clean absolute path, with a leading ~ expanded.

@@ -2,9 +2,11 @@ package gitdir
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
@@ -97,4 +99,20 @@ func (c Config) Values(key string) []string {
 		}
 	}
 	return values
+}
+
+// Variables returns the variables that add pairs of keys and values to those
+// that env gives git already.
+func Variables(env []string, pairs ...string) (added []string) {
+	n := 0
+	for _, variable := range env {
+		if count, ok := strings.CutPrefix(variable, "GIT_CONFIG_COUNT="); ok {
+			n, _ = strconv.Atoi(count) // git would refuse a bad one
+		}
+	}
+	for pair := range slices.Chunk(pairs, 2) {
+		added = append(added, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, pair[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, pair[1]))
+		n++
+	}
+	return append(added, "GIT_CONFIG_COUNT="+strconv.Itoa(n))
 }

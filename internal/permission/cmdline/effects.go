@@ -26,6 +26,9 @@ func (a *analyzer) effects(part *Part, name string, all []string) bool {
 	r, known := readers()[key]
 	args := parseArgs(rest, r.valued)
 	readOnly := known && plain && r.accepts(args)
+	if r.stored {
+		a.looksUp(part, r, args)
+	}
 	switch {
 	case !readOnly && a.changes(name, parseArgs(all, "")):
 	case r.text:
@@ -78,7 +81,7 @@ func (a *analyzer) reads(key string, r reader, args args) {
 	a.file(Read, files...)
 	a.file(Read, args.values("-f --file")...)
 	a.file(Mention, mentions(parseArgs(slices.DeleteFunc(slices.Clone(args.all), func(arg string) bool {
-		return strings.HasPrefix(arg, "--exclude=") || strings.HasPrefix(arg, "--exclude-dir=") || strings.HasPrefix(arg, ":!")
+		return strings.HasPrefix(arg, "--exclude=") || strings.HasPrefix(arg, "--exclude-dir=") || excludes(arg)
 	}), ""))...)
 
 	var filter Filter
@@ -128,35 +131,6 @@ func startPoints(all []string) []string {
 		return all[:end]
 	}
 	return all
-}
-
-// gitOptions takes off the options before the subcommand, moves to where -C
-// leads, and reports whether none of them changes what git runs.
-func (a *analyzer) gitOptions(all []string) (rest []string, plain bool) {
-	plain = true
-	for ; len(all) > 1 && option(all[0]); all = all[1:] {
-		switch {
-		case all[0] == "-C":
-			var dirs []string
-			for _, dir := range a.dirs {
-				if filepath.IsAbs(all[1]) {
-					dir = ""
-				}
-				if dir += "/" + all[1]; !Known(dir) {
-					dir = unknownDir
-				}
-				dirs = append(dirs, dir)
-			}
-			a.dirs, all = dirs, all[1:]
-		case all[0] == "-c" && listed("color.ui=never color.ui=false core.pager=cat core.quotepath=false core.quotepath=off", all[1]):
-			all = all[1:]
-		case listed("-c --git-dir --work-tree --namespace", all[0]):
-			plain, all = false, all[1:]
-		case !listed("--no-pager -P --no-optional-locks", all[0]):
-			plain = false
-		}
-	}
-	return all, plain
 }
 
 // file records a use of each name, from every directory that the shell may be in.

@@ -19,6 +19,8 @@ type reader struct {
 	text, blind bool
 	// script means that the first operand is a pattern or program, not a file.
 	script bool
+	// stored means that it can print files from a git repository's store.
+	stored bool
 	// whole means that the program takes no prefix for a long option.
 	whole bool
 	check func(args) bool
@@ -34,9 +36,12 @@ const (
 		--max-filesize --context-separator --path-separator --field-match-separator --field-context-separator --maxdepth`
 	grepRecursive = "-r -R -d --recursive --dereference-recursive --directories"
 	gitUnsafe     = "--output --ext-diff --textconv --filters --show-signature --help --no-index"
-	refFlags      = "-l --list -a --all -r --remotes -v --verbose -n --show-current --contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color"
-	cargoFlags    = "--locked --frozen --offline -q --quiet --all-features --no-default-features --features"
-	refValued     = "--contains --no-contains --merged --no-merged --points-at --sort --format"
+	// These would print a file that git is told to take for binary.
+	gitShowing = gitUnsafe + " -a --text --binary --stdin --batch --batch-command"
+	logValued  = "-S -G -L -I -O"
+	refFlags   = "-l --list -a --all -r --remotes -v --verbose -n --show-current --contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color"
+	cargoFlags = "--locked --frozen --offline -q --quiet --all-features --no-default-features --features"
+	refValued  = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 )
 
 // readers is keyed by a program's name, and up to two of its first arguments.
@@ -91,15 +96,16 @@ var readers = sync.OnceValue(func() map[string]reader {
 		"gofmt":            {only: "-l -s -e -d"},
 	})
 	add("git", "git", map[string]reader{
-		"status,diff,log,show,blame,shortlog,describe,diff-tree,cat-file,cherry":          {unsafe: gitUnsafe},
-		"ls-files,ls-tree,rev-parse,rev-list,merge-base,name-rev,for-each-ref":            {unsafe: gitUnsafe},
-		"show-ref,show-branch,check-ignore,check-attr,count-objects,version":              {unsafe: gitUnsafe},
-		"stash list,stash show,reflog show,worktree list,remote get-url,submodule status": {unsafe: gitUnsafe},
+		"diff,log,show,blame,diff-tree,cat-file,stash list,stash show,reflog show": {stored: true, unsafe: gitShowing, valued: logValued},
+		"ls-files,ls-tree,rev-parse,rev-list,merge-base,name-rev,for-each-ref":     {unsafe: gitUnsafe},
+		"show-ref,show-branch,check-ignore,check-attr,count-objects,version":       {unsafe: gitUnsafe},
+		"shortlog,describe,cherry,worktree list,remote get-url,submodule status":   {unsafe: gitUnsafe},
 
-		"grep":       {script: true, unsafe: gitUnsafe + " -O --open-files-in-pager", valued: grepValued},
+		"status":     {stored: true, unsafe: gitUnsafe},
+		"grep":       {stored: true, script: true, unsafe: gitShowing + " -O --open-files-in-pager", valued: grepValued},
 		"branch,tag": {text: true, only: refFlags, valued: refValued, check: func(a args) bool { return len(a.operands) == 0 || a.has("-l --list") }},
 		"remote":     {text: true, only: "-v --verbose", check: operands(0)},
-		"reflog":     {text: true, unsafe: gitUnsafe, valued: "-n", check: each("HEAD")},
+		"reflog":     {stored: true, text: true, unsafe: gitShowing, valued: "-n", check: each("HEAD")},
 		"config":     {text: true, only: "-l --list --get --get-all --get-regexp --global --local --show-origin", check: getsConfig},
 	})
 	add("go", "shim go git", map[string]reader{

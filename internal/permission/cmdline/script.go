@@ -54,6 +54,10 @@ type Part struct {
 	ReadOnly bool
 	// Obeys lists the settings that must be harmless for it to be read-only.
 	Obeys []Settings
+	// ShowsStored marks a git command that can print what git has stored. Hashes
+	// are those of its operands that may name an object by its hash.
+	ShowsStored bool
+	Hashes      []string
 	// Implied marks another reading of a part: the wrapper around it, or what it
 	// seems to run in turn. It can be refused, but needs no permission of its own.
 	Implied bool
@@ -126,6 +130,7 @@ type Use int
 // The uses.
 const (
 	Mention  Use = iota // an argument that may be a path
+	Stored              // looked up by git, whether or not it is on disk
 	Read                // opened or listed
 	Search              // read, with everything below it
 	Write               // changed by a program

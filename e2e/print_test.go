@@ -4,11 +4,12 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -109,6 +110,31 @@ func TestSilentPipeDoesNotHoldThePrompt(t *testing.T) {
 	wantContains(t, w.start(cmd)().ok().stderr, "Standard input was silent")
 }
 
+func TestInputThatComesLateGetsASecondTurn(t *testing.T) {
+	t.Parallel()
+	stdin := make(chan io.WriteCloser, 1)
+	w := newScriptedWorld(t, func(r *fake.Request) fake.Reply {
+		if strings.Contains(r.Last().Text, "late news") {
+			return say("Got it.")
+		}
+		if !forTitle(r) {
+			pipe := <-stdin
+			fmt.Fprintln(pipe, "late news")
+			pipe.Close()
+		}
+		return say("There is no input.")
+	})
+	cmd := w.command("-p", "hi")
+	pipe, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	stdin <- pipe
+	out := w.start(cmd)().ok()
+	wantEqual(t, out.stdout, "There is no input.\nGot it.\n")
+	wantContains(t, out.stderr, "begun after all")
+}
+
 func TestSleepIsNoProducer(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, say("ok"))
@@ -123,9 +149,6 @@ func TestSleepIsNoProducer(t *testing.T) {
 
 func TestASlowPipelineIsWaitedFor(t *testing.T) {
 	t.Parallel()
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux shows who writes to a pipe")
-	}
 	w := newWorld(t, say("ok"))
 	cmd := w.command()
 	// The producer speaks only once hx has said something about its silence.

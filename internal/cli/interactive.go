@@ -48,7 +48,7 @@ func runInteractive(cmd *cobra.Command, env *environment, prompt string) (err er
 	}
 	opts.Input.Text = prompt
 	// With a user at hand to press ctrl+c, a slow producer can be waited for.
-	if opts.Input.Piped, err = readPiped(cmd.Context(), true); err != nil {
+	if opts.Input.Piped, err = readPiped(cmd.Context()); err != nil {
 		return app.Usage(err)
 	}
 	for {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,17 @@ func runPrint(cmd *cobra.Command, env *environment, args []string) error {
 	if in.Images, err = env.attachments(); err != nil {
 		return err
 	}
-	if in.Piped, err = readPiped(cmd.Context(), patient); err != nil {
+	var idle bool
+	if !patient {
+		idle, err = await(cmd.Context(), stdinIdle)
+	}
+	if idle {
+		fmt.Fprintln(os.Stderr, "hx: Standard input was silent, so hx starts without it. End the command with - to wait for it, or with </dev/null to skip it.")
+		env.printer.Late = readLate
+	} else if err == nil {
+		in.Piped, err = readPiped(cmd.Context())
+	}
+	if err != nil {
 		return app.Usage(err)
 	}
 	if err := in.Check(); err != nil {

@@ -7,12 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"hx/internal/agent"
+	"hx/internal/base/proc"
 	"hx/internal/base/text"
 )
 
@@ -25,8 +25,8 @@ const (
 
 // await returns what read does, unless ctx ends first. A read cannot be
 // cancelled, but hx exits if one is abandoned.
-func await(ctx context.Context, read func() (string, error)) (string, error) {
-	var input string
+func await[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var input, none T
 	done := make(chan error, 1)
 	go func() {
 		var err error
@@ -37,20 +37,16 @@ func await(ctx context.Context, read func() (string, error)) (string, error) {
 	case err := <-done:
 		return input, err
 	case <-ctx.Done():
-		return "", context.Cause(ctx)
+		return none, context.Cause(ctx)
 	}
 }
 
 // readPiped returns standard input, unless that is a terminal.
-func readPiped(ctx context.Context, patient bool) (string, error) {
+func readPiped(ctx context.Context) (string, error) {
 	if isTerminal(os.Stdin) {
 		return "", nil
 	}
 	return await(ctx, func() (string, error) {
-		if !patient && staysSilent() {
-			fmt.Fprintln(os.Stderr, "hx: Standard input was silent, so it is left out. End the command with - to wait for it, or with </dev/null to skip it.")
-			return "", nil
-		}
 		piped, err := text.Read(os.Stdin, agent.MaxPrompt)
 		if errors.Is(err, text.ErrTooLarge) {
 			err = fmt.Errorf("standard input is %w: put it in a file, and name that", err)
@@ -59,15 +55,34 @@ func readPiped(ctx context.Context, patient bool) (string, error) {
 	})
 }
 
-func staysSilent() bool {
-	if speaks(stdinPatience) {
-		return false
+// readLate is readPiped for input that was idle, if it has begun since.
+func readLate(ctx context.Context) (string, error) {
+	if !speaks(0) {
+		return "", nil
 	}
-	if !fedByProgram() {
-		return !speaks(0) // one may have ended just now
+	return readPiped(ctx)
+}
+
+// stdinIdle reports whether standard input is silent, and no program is known to
+// be about to write to it.
+func stdinIdle() (bool, error) {
+	if isTerminal(os.Stdin) || speaks(stdinPatience) {
+		return false, nil
+	}
+	if !slices.ContainsFunc(proc.Writers(), mayWrite) {
+		return !speaks(0), nil // one may have ended just now
 	}
 	fmt.Fprintln(os.Stderr, "hx: Waiting for the program that writes to standard input. End the command with </dev/null to skip it.")
-	return !speaks(pipelinePatience)
+	if !speaks(pipelinePatience) {
+		return false, errors.New("standard input was silent for ten minutes: end the command with - to wait without limit, or with </dev/null to skip it")
+	}
+	return false, nil
+}
+
+// mayWrite is false for the two commands that people use only to keep a pipe open.
+func mayWrite(args []string) bool {
+	program := filepath.Base(args[0])
+	return program != "sleep" && (program != "tail" || !slices.Contains(args, os.DevNull))
 }
 
 // speaks waits for standard input to have data or to end, and reports whether
@@ -79,27 +94,4 @@ func speaks(wait time.Duration) bool {
 			return n != 0
 		}
 	}
-}
-
-// fedByProgram reports whether standard input is a pipe from some program's
-// output, as in a shell's pipeline. Without /proc there is no telling.
-func fedByProgram() bool {
-	in, err := os.Stdin.Stat()
-	if err != nil || in.Mode()&os.ModeNamedPipe == 0 {
-		return false
-	}
-	pipe, _ := os.Readlink("/proc/self/fd/0")
-	outputs, _ := filepath.Glob("/proc/[0-9]*/fd/[12]")
-	return slices.ContainsFunc(outputs, func(output string) bool {
-		target, err := os.Readlink(output)
-		return err == nil && target == pipe && !onlyHoldsOpen(filepath.Join(output, "../../cmdline"))
-	})
-}
-
-// onlyHoldsOpen knows the two commands that people use to keep a pipe open.
-func onlyHoldsOpen(cmdline string) bool {
-	line, _ := os.ReadFile(cmdline) // the program may have ended
-	args := strings.Split(string(line), "\x00")
-	program := filepath.Base(args[0])
-	return program == "sleep" || program == "tail" && slices.Contains(args, os.DevNull)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"hx/internal/agent"
@@ -38,6 +39,10 @@ func (f Format) Check() error {
 
 // A Printer is the front end of one run.
 type Printer struct {
+	// Late, if set, returns the piped input that has come since the run began
+	// without it.
+	Late func(context.Context) (string, error)
+
 	format  Format
 	out     *output
 	answer  answer
@@ -74,7 +79,10 @@ func (p *Printer) Run(ctx context.Context, opts app.Options, in agent.Input) err
 	p.report.app = a
 	earlier := len(a.Session.Requests())
 
-	if err = a.Run(ctx, in); ctx.Err() != nil {
+	if err = a.Run(ctx, in); err == nil && p.Late != nil {
+		err = p.catchUp(ctx, a)
+	}
+	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	p.answer.end()
@@ -84,6 +92,16 @@ func (p *Printer) Run(ctx context.Context, opts app.Options, in agent.Input) err
 		p.log.bill(p.report.requests, a.Status())
 	}
 	return err
+}
+
+// catchUp gives the model a second turn if the prompt's input came after all.
+func (p *Printer) catchUp(ctx context.Context, a *app.App) error {
+	piped, err := p.Late(ctx)
+	if err != nil || strings.TrimSpace(piped) == "" {
+		return err
+	}
+	p.Emit(event.Notice{Text: "Standard input has begun after all, so the model answers again with it."})
+	return a.Run(ctx, agent.Input{Text: "The input that belongs to my request came late. Here it is; answer again with it.", Piped: piped})
 }
 
 // Finish writes the result of the JSON formats, whether or not Run was reached,

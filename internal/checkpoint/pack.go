@@ -43,7 +43,7 @@ func startPack(path string) *pack {
 	}
 	if f, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
 		if _, _, sealed := findTable(f); !sealed && f.Truncate(0) == nil {
-			return &pack{file: f, lock: lock, out: bufio.NewWriterSize(f, 256<<10)}
+			return &pack{file: f, lock: lock, out: bufio.NewWriterSize(f, 64<<10)}
 		}
 		f.Close()
 	}

@@ -14,6 +14,7 @@ import (
 
 	"hx/internal/base/fspath"
 	"hx/internal/base/gitdir"
+	"hx/internal/base/look"
 	"hx/internal/sandbox/supervisor"
 )
 
@@ -89,10 +90,11 @@ func (b *bubblewrap) takeSlot() error {
 
 // overlays returns the real caches that can be overlaid.
 func (b *bubblewrap) overlays(v view) (dirs []string) {
-	for _, c := range b.policy.caches() {
+	at := new(look.Look)
+	for _, c := range b.policy.caches {
 		covers := func(dir string) bool { return fspath.Within(c.path, dir) }
-		if isRealDir(c.path) && v.at(c.path) == readable && !v.rules[c.path].guard &&
-			!slices.ContainsFunc(append([]string{fspath.Resolve(b.policy.paths.User), b.slot}, b.policy.project...), covers) &&
+		if isRealDir(at, c.path) && v.at(c.path) == readable && !v.rules[c.path].guard &&
+			!slices.ContainsFunc(append([]string{at.Trace(b.policy.paths.User).Path, b.slot}, b.policy.project...), covers) &&
 			!slices.ContainsFunc(slices.Concat(dirs, b.policy.project), func(dir string) bool { return fspath.Within(dir, c.path) }) {
 			dirs = append(slices.DeleteFunc(dirs, covers), c.path)
 		}

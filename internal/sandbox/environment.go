@@ -29,7 +29,7 @@ type cache struct {
 // mavenRepository stands in for a variable: Maven has only a property.
 const mavenRepository = "maven.repo.local"
 
-func (p *policy) caches() []cache {
+func (p *policy) findCaches(at *look.Look) []cache {
 	home := func(name string) string { return filepath.Join(p.paths.User, name) }
 	shared := cmp.Or(os.Getenv("XDG_CACHE_HOME"), home(".cache"))
 	caches := []cache{
@@ -54,7 +54,7 @@ func (p *policy) caches() []cache {
 		{variable: mavenRepository, path: home(".m2/repository")},
 	}
 	for i, c := range caches {
-		caches[i].path = fspath.Resolve(p.directory(c.variable, c.path))
+		caches[i].path = at.Trace(filepath.Clean(p.directory(c.variable, c.path))).Path
 	}
 	return caches
 }
@@ -103,7 +103,7 @@ const noCallsHome = `DO_NOT_TRACK=1 npm_config_update_notifier=false NO_UPDATE_N
 func (p *policy) environment(v view, overlaid []string, proxyPort int) []string {
 	proxy := "http://127.0.0.1:" + strconv.Itoa(proxyPort)
 	var env, java []string
-	for _, c := range p.caches() {
+	for _, c := range p.caches {
 		dir := c.path
 		if v.at(dir) != writable && !slices.ContainsFunc(overlaid, func(o string) bool { return fspath.Within(o, dir) }) {
 			dir = p.redirect(c)

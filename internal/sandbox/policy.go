@@ -82,6 +82,7 @@ type policy struct {
 	// fixed holds the rules that do not depend on what is on disk.
 	fixed       view
 	credentials []string
+	caches      []cache
 	// others are the further projects that commands can write to.
 	others   []string
 	nested   protect.Nested
@@ -154,6 +155,7 @@ func newPolicy(cfg *config.Config, opts Options) *policy {
 	for _, dir := range slices.Concat(cfg.Permissions.Writable, clonesIn(cfg.Paths)) {
 		p.others = append(p.others, t.Trace(dir).Path)
 	}
+	p.caches = p.findCaches(t)
 	p.original = map[string]bool{}
 	for _, path := range p.protectedPaths(t) {
 		p.original[path.Name] = true

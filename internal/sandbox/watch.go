@@ -157,7 +157,7 @@ func (w *watch) firstChange(now snapshot, handled map[string]bool) (change, bool
 			continue
 		}
 		// A removal that takes the whole repository or directory along runs nothing.
-		if _, err := os.Lstat(path); !is.exists && (err == nil || !w.deep || !was.mode.IsRegular() || !isRealDir(filepath.Dir(path))) {
+		if _, err := os.Lstat(path); !is.exists && (err == nil || !w.deep || !was.mode.IsRegular() || !isRealDir(new(look.Look), filepath.Dir(path))) {
 			continue
 		}
 		root, _ := w.policy.writableRoot(path)
@@ -166,8 +166,8 @@ func (w *watch) firstChange(now snapshot, handled map[string]bool) (change, bool
 	return change{}, false
 }
 
-func isRealDir(path string) bool {
-	at := look.Trace(path)
+func isRealDir(l *look.Look, path string) bool {
+	at := l.Trace(path)
 	return at.Info != nil && at.Info.IsDir() && at.Links == nil
 }
 

@@ -19,11 +19,11 @@ func (a *analyzer) effects(part *Part, name string, all []string) bool {
 	key, rest := name, all
 	for n := 1; n <= min(2, len(all)); n++ {
 		longer := name + " " + strings.Join(all[:n], " ")
-		if _, ok := readers()[longer]; ok && strings.Count(longer, " ") == n {
+		if _, ok := readerFor(longer); ok && strings.Count(longer, " ") == n {
 			key, rest = longer, all[n:]
 		}
 	}
-	r, known := readers()[key]
+	r, known := readerFor(key)
 	args := parseArgs(rest, r.valued)
 	readOnly := known && plain && r.accepts(args)
 	if r.stored {

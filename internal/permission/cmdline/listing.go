@@ -140,7 +140,7 @@ func (a *analyzer) views(part Part) bool {
 		}
 		return a.views(Part{Words: fill(part.Words[at+1:last], "{}"), fed: found(words[1:at], "")}) && a.effects(&part, name, words[1:at])
 	}
-	if part.fed == nil || !listed(viewers, name) && !readers()[name].blind || words[last] != Unknown {
+	if r, _ := readerFor(name); part.fed == nil || !listed(viewers, name) && !r.blind || words[last] != Unknown {
 		return false
 	}
 	words[last] = os.DevNull

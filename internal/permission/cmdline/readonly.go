@@ -44,15 +44,22 @@ const (
 	refValued  = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 )
 
-// readers is keyed by a program's name, and up to two of its first arguments.
-var readers = sync.OnceValue(func() map[string]reader {
-	byName := map[string]reader{}
+// readerFor takes a program's name, and up to two of its first arguments.
+func readerFor(key string) (reader, bool) {
+	if r := readers()[key]; r != nil {
+		return *r, true
+	}
+	return reader{}, false
+}
+
+var readers = sync.OnceValue(func() map[string]*reader {
+	byName := map[string]*reader{}
 	add := func(programs, obeys string, table map[string]reader) {
 		for program := range strings.SplitSeq(programs, " ") {
 			for names, r := range table {
 				r.obeys = obeys
 				for name := range strings.SplitSeq(names, ",") {
-					byName[strings.TrimSpace(program+" "+name)] = r
+					byName[strings.TrimSpace(program+" "+name)] = &r
 				}
 			}
 		}

@@ -51,11 +51,14 @@ func (c *Client) Models(ctx context.Context) (models []Model, err error) {
 			devinpb.Display_DISPLAY_ROUTER, devinpb.Display_DISPLAY_REVIEW, devinpb.Display_DISPLAY_INTERNAL,
 			devinpb.Display_DISPLAY_UNCLASSIFIED, devinpb.Display_DISPLAY_NORMAL,
 		}
-		catalogue, err := unary[devinpb.Catalogue](ctx, a.server+devinpb.GetCatalogue, query)
-		if models = fold(catalogue.GetConfigs()); err == nil && len(models) == 0 {
+		var catalogue devinpb.Catalogue
+		if err := unary(ctx, a.server+devinpb.GetCatalogue, query, &catalogue); err != nil {
+			return err
+		}
+		if models = fold(catalogue.Configs); len(models) == 0 {
 			return &llm.Error{Message: "Devin listed no models, as it may for a client that it does not know"}
 		}
-		return err
+		return nil
 	})
 	return models, err
 }

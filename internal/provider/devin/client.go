@@ -2,10 +2,8 @@
 package devin
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -14,18 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"connectrpc.com/connect"
-
 	"hx/internal/auth"
 	"hx/internal/base/httpx"
 	"hx/internal/base/version"
 	"hx/internal/llm"
 	"hx/internal/provider/devin/devinpb"
-)
-
-const (
-	maxFrame    = 64 << 20
-	callTimeout = 30 * time.Second
 )
 
 // BaseURL is the service's address, unless HX_DEVIN_BASE_URL gives another.
@@ -92,8 +83,8 @@ func (c *Client) authorized(ctx context.Context, call func(access) error) error 
 
 func (c *Client) mint(ctx context.Context, token string) (access, error) {
 	a := access{token: token, server: c.base}
-	reply, err := unary[devinpb.UserJwt](ctx, c.base+devinpb.GetUserJwt, &devinpb.Query{Metadata: c.metadata(a)})
-	if err != nil {
+	var reply devinpb.UserJwt
+	if err := unary(ctx, c.base+devinpb.GetUserJwt, &devinpb.Query{Metadata: c.metadata(a)}, &reply); err != nil {
 		return access{}, err
 	}
 	if a.jwt = reply.Jwt; a.jwt == "" {
@@ -124,44 +115,6 @@ func (c *Client) metadata(a access) *devinpb.Metadata {
 	}
 }
 
-func unary[Reply, Request any](ctx context.Context, address string, request *Request) (*Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	client := connect.NewClient[Request, Reply](transport{}, address, connect.WithReadMaxBytes(maxFrame))
-	response, err := client.CallUnary(ctx, connect.NewRequest(request))
-	if err != nil {
-		return nil, err
-	}
-	return response.Msg, nil
-}
-
-// transport evens out where the service departs from Connect.
-type transport struct{}
-
-func (transport) Do(req *http.Request) (*http.Response, error) {
-	resp, err := httpx.Client().Do(req)
-	if err != nil {
-		return nil, httpx.Explain(err)
-	}
-	// Connect would drop the reason in a refused stream's body.
-	if resp.StatusCode != http.StatusOK {
-		defer resp.Body.Close()
-		return nil, httpx.Refusal(resp)
-	}
-	if req.Header.Get("Content-Type") == "application/proto" {
-		// A unary reply may be gzipped without saying so. No message starts this way.
-		body := bufio.NewReader(resp.Body)
-		if magic, _ := body.Peek(2); string(magic) == "\x1f\x8b" {
-			resp.Header.Set("Content-Encoding", "gzip")
-		}
-		resp.Body = struct {
-			io.Reader
-			io.Closer
-		}{body, resp.Body}
-	}
-	return resp, nil
-}
-
 // refreshQuotas reads the plan's usage windows, at most once a minute. They
 // only feed the status bar, so a failure leaves the last ones standing.
 func (c *Client) refreshQuotas(ctx context.Context, a access) {
@@ -171,7 +124,8 @@ func (c *Client) refreshQuotas(ctx context.Context, a access) {
 	if recent {
 		return
 	}
-	status, err := unary[devinpb.UserStatus](ctx, a.server+devinpb.GetUserStatus, &devinpb.Query{Metadata: c.metadata(a)})
+	var status devinpb.UserStatus
+	err := unary(ctx, a.server+devinpb.GetUserStatus, &devinpb.Query{Metadata: c.metadata(a)}, &status)
 	if err != nil && ctx.Err() != nil {
 		return
 	}

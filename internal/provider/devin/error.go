@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
-
-	"connectrpc.com/connect"
 
 	"hx/internal/auth"
 	"hx/internal/base/httpx"
@@ -18,6 +17,14 @@ import (
 )
 
 const signIn = "run `hx auth login " + auth.Devin + "`"
+
+// Connect's codes for a failure, apart from "unknown".
+const (
+	unauthenticated, unavailable, exhausted, notFound = "unauthenticated", "unavailable", "resource_exhausted", "not_found"
+
+	connectCodes = `canceled invalid_argument deadline_exceeded not_found already_exists permission_denied resource_exhausted
+		failed_precondition aborted out_of_range unimplemented internal unavailable data_loss unauthenticated`
+)
 
 // longestWait is where a rate limit, which is waited out, becomes a spent quota.
 const longestWait = time.Minute
@@ -38,21 +45,21 @@ func explain(ctx context.Context, err error, key auth.Key, secrets ...string) er
 	switch lower := strings.ToLower(reason); {
 	case strings.Contains(lower, "prompt is too long"):
 		failure.Kind = llm.Overflow
-	case code == connect.CodeUnauthenticated:
+	case code == unauthenticated:
 		failure.Kind = llm.Auth
 		if key.Saved() {
 			failure.Message += ". The sign-in has expired or was revoked: " + signIn
 		} else {
 			failure.Message += fmt.Sprintf(". The token in %s has expired or is wrong: replace it, or %s", key.Source, signIn)
 		}
-	case code == connect.CodeResourceExhausted:
+	case code == exhausted:
 		failure.Kind, failure.RetryAfter = llm.Transient, resetIn(lower)
 		if failure.RetryAfter > longestWait || failure.RetryAfter == 0 && status != http.StatusTooManyRequests && !strings.Contains(lower, "rate limit") {
 			failure.Kind = llm.Exhausted
 		}
-	case code == connect.CodePermissionDenied:
+	case code == "permission_denied":
 		failure.Message += ". The plan may not include this model, or the service may not accept this client or prompt"
-	case code == connect.CodeUnavailable, code == connect.CodeDeadlineExceeded, code == connect.CodeAborted, code == connect.CodeInternal:
+	case code == unavailable, code == "deadline_exceeded", code == "aborted", code == "internal":
 		failure.Kind = llm.Transient
 	}
 	return failure
@@ -60,38 +67,34 @@ func explain(ctx context.Context, err error, key auth.Key, secrets ...string) er
 
 // verdict returns the service's judgement, or what stands for it when the
 // answer came from a proxy or never came.
-func verdict(err error) (code connect.Code, status int, reason string) {
+func verdict(err error) (code string, status int, reason string) {
 	if refusal, ok := errors.AsType[*httpx.StatusError](err); ok {
-		if code.UnmarshalText([]byte(refusal.Code)) != nil || code == connect.CodeUnknown {
+		if code = refusal.Code; !slices.Contains(strings.Fields(connectCodes), code) {
 			code = codeOf(refusal.Status)
 		}
 		return code, refusal.Status, cmp.Or(refusal.Message, refusal.Error())
 	}
-	reason = err.Error()
-	if failure, ok := errors.AsType[*connect.Error](err); ok {
-		reason = cmp.Or(failure.Message(), reason)
+	if failure, ok := errors.AsType[*streamError](err); ok {
+		return failure.Code, 0, cmp.Or(failure.Message, failure.Code)
 	}
-	switch {
-	case connect.IsWireError(err):
-		return connect.CodeOf(err), 0, reason
-	case httpx.Permanent(err), connect.CodeOf(err) == connect.CodeResourceExhausted: // past maxFrame
-		return connect.CodeUnknown, 0, reason
+	if httpx.Permanent(err) {
+		return "", 0, err.Error()
 	}
-	return connect.CodeUnavailable, 0, reason
+	return unavailable, 0, err.Error()
 }
 
-func codeOf(status int) connect.Code {
+func codeOf(status int) string {
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return connect.CodeUnauthenticated
+		return unauthenticated
 	case status == http.StatusNotFound:
-		return connect.CodeNotFound
+		return notFound
 	case status == http.StatusTooManyRequests:
-		return connect.CodeResourceExhausted
+		return exhausted
 	case status == http.StatusRequestTimeout, status >= 500:
-		return connect.CodeUnavailable
+		return unavailable
 	}
-	return connect.CodeUnknown
+	return ""
 }
 
 // resetIn reads "reset in 30 seconds", which stands in for Retry-After.

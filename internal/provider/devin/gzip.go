@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash/crc32"
-	"io"
 	"slices"
 )
 
@@ -42,18 +41,4 @@ func (c *compressor) gzip(data []byte) []byte {
 	c.pieces = used
 	out = binary.LittleEndian.AppendUint32(append(out, lastBlock...), crc32.ChecksumIEEE(data))
 	return binary.LittleEndian.AppendUint32(out, uint32(len(data)))
-}
-
-// A gzipWriter is a compressor in the form that Connect takes.
-type gzipWriter struct {
-	bytes.Buffer
-	compressor *compressor
-	to         io.Writer
-}
-
-func (w *gzipWriter) Reset(to io.Writer) { w.Buffer, w.to = bytes.Buffer{}, to }
-
-func (w *gzipWriter) Close() error {
-	_, err := w.to.Write(w.compressor.gzip(w.Bytes()))
-	return err
 }

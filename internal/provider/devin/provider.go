@@ -1,11 +1,9 @@
 package devin
 
 import (
-	"compress/gzip"
 	"context"
 	"sync"
 
-	"connectrpc.com/connect"
 	"github.com/google/uuid"
 
 	"hx/internal/llm"
@@ -61,32 +59,28 @@ func (p *provider) chat(ctx context.Context, a access, req *llm.Request, emit fu
 	request.Metadata.UserJwt, request.AssignmentJwt = a.jwt, target.Jwt
 	request.CascadeId, request.History = cascade.String(), p.history.encode(cascade, maker, req.Messages)
 
-	client := connect.NewClient[devinpb.ChatRequest, devinpb.ChatResponse](transport{}, a.server+devinpb.Chat,
-		connect.WithAcceptCompression("gzip",
-			func() connect.Decompressor { return new(gzip.Reader) },
-			func() connect.Compressor { return &gzipWriter{compressor: &p.sent} }),
-		connect.WithSendGzip(), connect.WithReadMaxBytes(maxFrame))
-	stream, err := client.CallServerStream(ctx, connect.NewRequest(request))
+	data, err := request.MarshalVT()
 	if err != nil {
 		return nil, err
 	}
-	defer stream.Close()
-	reply := assembler{emit: emit, seal: seal{Maker: maker}}
-	for stream.Receive() {
-		reply.add(stream.Msg())
+	stream, err := openStream(ctx, a.server+devinpb.Chat, p.sent.gzip(data))
+	if err != nil {
+		return nil, err
 	}
-	return reply.finish(stream.Err())
+	reply := assembler{emit: emit, seal: seal{Maker: maker}}
+	return reply.finish(receive(stream, reply.add))
 }
 
 // assign asks a router which model is to answer.
 func (p *provider) assign(ctx context.Context, a access, cascade uuid.UUID, req *llm.Request) (*devinpb.AssignResponse_Assignment, error) {
 	router := p.model.uid(req.Effort)
-	response, err := unary[devinpb.AssignResponse](ctx, a.server+devinpb.AssignModel, &devinpb.AssignRequest{
+	var response devinpb.AssignResponse
+	err := unary(ctx, a.server+devinpb.AssignModel, &devinpb.AssignRequest{
 		Metadata: p.client.metadata(a), RouterUid: router, CascadeId: cascade.String(), Prompt: lastPrompt(req.Messages),
-	})
+	}, &response)
 	if err != nil {
 		// Some routers are not assigned, but spoken to directly.
-		if code, _, _ := verdict(err); code == connect.CodeNotFound {
+		if code, _, _ := verdict(err); code == notFound {
 			return &devinpb.AssignResponse_Assignment{ModelUid: router}, nil
 		}
 		return nil, err

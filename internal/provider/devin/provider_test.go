@@ -7,12 +7,12 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"google.golang.org/protobuf/proto"
 
 	"hx/internal/auth"
 	"hx/internal/base/version"
@@ -79,7 +79,7 @@ func TestEnterpriseConversation(t *testing.T) {
 		t.Errorf("the second request does not extend the first as it should:\n%s", diff)
 	}
 	for i, entry := range chats[1].History {
-		if !proto.Equal(entry, chats[2].History[i]) {
+		if !reflect.DeepEqual(entry, chats[2].History[i]) {
 			t.Errorf("entry %d changed after a resume: %v", i, chats[2].History[i])
 		}
 	}
@@ -215,7 +215,7 @@ func TestCredentials(t *testing.T) {
 
 func TestTenantMustBeAsSecureAsTheDefault(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		data, _ := proto.Marshal(&devinpb.UserJwt{Jwt: "j", ServerUrl: "ftp://" + r.Host})
+		data, _ := (&devinpb.UserJwt{Jwt: "j", ServerUrl: "ftp://" + r.Host}).MarshalVT()
 		w.Header().Set("Content-Type", "application/proto")
 		_, _ = w.Write(data)
 	}))

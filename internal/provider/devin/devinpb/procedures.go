@@ -1,7 +1,8 @@
 // Package devinpb holds the messages and procedures of Devin's protocol.
 package devinpb
 
-//go:generate protoc --go_out=paths=source_relative:. devin.proto
+// The generator is github.com/aperturerobotics/protobuf-go-lite/cmd/protoc-gen-go-lite.
+//go:generate protoc --go-lite_out=paths=source_relative,features=marshal+unmarshal+size:. devin.proto
 
 // The procedures' paths.
 const (

@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
-	"google.golang.org/protobuf/proto"
 
 	"hx/internal/llm"
 	"hx/internal/provider/devin/devinpb"
@@ -34,7 +33,7 @@ func unframe(header http.Header, body []byte) (*devinpb.ChatRequest, error) {
 		return nil, err
 	}
 	chat := &devinpb.ChatRequest{}
-	return chat, proto.Unmarshal(body, chat)
+	return chat, chat.UnmarshalVT(body)
 }
 
 // translate puts a request in the terms that scripts know.

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"testing"
 
-	"google.golang.org/protobuf/proto"
+	protobuf "github.com/aperturerobotics/protobuf-go-lite"
 
 	"hx/internal/provider/devin/devinpb"
 	"hx/internal/provider/fake"
@@ -107,7 +107,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, "invalid_argument", "wrong headers")
 	case procedure == devinpb.Chat:
 		s.chat(w, r, body)
-	case r.Header.Get("Content-Type") != "application/proto" || proto.Unmarshal(body, &query) != nil:
+	case r.Header.Get("Content-Type") != "application/proto" || query.UnmarshalVT(body) != nil:
 		refuse(w, http.StatusBadRequest, "invalid_argument", "not a protobuf message")
 	case !known(query.Metadata):
 		refuse(w, http.StatusUnauthorized, "unauthenticated", "invalid api key "+query.Metadata.GetApiKey())
@@ -130,7 +130,7 @@ func known(m *devinpb.Metadata) bool {
 	return m.GetApiKey() == "devin-session-token$"+Token && m.GetIdeName() != ""
 }
 
-func (s *Server) unary(procedure string, body []byte) (reply proto.Message, ok bool) {
+func (s *Server) unary(procedure string, body []byte) (reply protobuf.Message, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch procedure {
@@ -148,7 +148,7 @@ func (s *Server) unary(procedure string, body []byte) (reply proto.Message, ok b
 		return s.Status, s.Status != nil
 	case devinpb.AssignModel:
 		var request devinpb.AssignRequest
-		if proto.Unmarshal(body, &request) == nil && s.Assign != nil {
+		if request.UnmarshalVT(body) == nil && s.Assign != nil {
 			uid := s.Assign(&request)
 			return &devinpb.AssignResponse{Assignment: &devinpb.AssignResponse_Assignment{ModelUid: uid, Jwt: request.CascadeId + uid}}, uid != ""
 		}
@@ -167,8 +167,8 @@ func refuse(w http.ResponseWriter, status int, code, message string) {
 	_ = json.NewEncoder(w).Encode(failure{code, message}) // a client that has gone needs no answer
 }
 
-func marshal(m proto.Message) []byte {
-	data, err := proto.Marshal(m)
+func marshal(m protobuf.Message) []byte {
+	data, err := m.MarshalVT()
 	if err != nil {
 		panic(err)
 	}

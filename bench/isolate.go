@@ -38,7 +38,7 @@ func isolate(opts options) error {
 	if err != nil {
 		return err
 	}
-	obtain := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(dir, "hx"), "hx/cmd/hx")
+	obtain := exec.Command("go", "build", "-trimpath", "-tags=netgo,osusergo", "-ldflags=-s -w", "-o", filepath.Join(dir, "hx"), "hx/cmd/hx")
 	if opts.hx != "" {
 		obtain = exec.Command("cp", opts.hx, filepath.Join(dir, "hx"))
 	}

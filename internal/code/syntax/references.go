@@ -5,8 +5,6 @@ package syntax
 import (
 	"bytes"
 	"context"
-	"go/scanner"
-	"go/token"
 	"path/filepath"
 	"strings"
 )
@@ -39,20 +37,6 @@ func References(ctx context.Context, path string, src []byte, name string) []Ref
 		found, end = append(found, Reference{line, bytes.TrimSuffix(text, []byte("\r")), offset - start}), start+len(text)
 	}
 	return found
-}
-
-// goIdentifiers needs no tree, as Go's tokens do not depend on the parse. That
-// makes it many times quicker.
-func goIdentifiers(src []byte, name string) (offsets []int) {
-	var s scanner.Scanner
-	file := token.NewFileSet().AddFile("", -1, len(src))
-	s.Init(file, src, nil, 0)
-	for pos, kind, word := s.Scan(); kind != token.EOF; pos, kind, word = s.Scan() {
-		if kind == token.IDENT && word == name {
-			offsets = append(offsets, file.Offset(pos))
-		}
-	}
-	return offsets
 }
 
 func treeIdentifiers(ctx context.Context, l *language, src []byte, name string) (offsets []int) {

@@ -147,3 +147,38 @@ func declarations(t *testing.T, src []byte) (list []string) {
 	})
 	return list
 }
+
+func TestMayDefineMissesNothing(t *testing.T) {
+	const src = `package p
+func f(param int, i interface{ Method() }) (result error) {
+	local := use(param)
+	type Inner struct {
+		field int
+	}
+	type (
+		Grouped = int
+	)
+	return after
+}
+func (receiver T) g() {}; var (joined = 1)
+func unclosed() { if x {
+var (
+	later = 1
+)
+`
+	symbols, _ := Symbols(t.Context(), "a.go", []byte(src))
+	names := strings.Fields("f Method Inner field Grouped g joined later")
+	for _, s := range symbols {
+		names = append(names, s.Name)
+	}
+	for _, name := range names {
+		if !MayDefine("a.go", []byte(src), name) {
+			t.Errorf("%s is ruled out", name)
+		}
+	}
+	for name := range strings.FieldsSeq("param local use after receiver") {
+		if MayDefine("a.go", []byte(src), name) {
+			t.Errorf("%s is not ruled out", name)
+		}
+	}
+}

@@ -98,6 +98,9 @@ func outline(ctx context.Context, path string, src []byte) []hit {
 }
 
 func (r *request) definitions(ctx context.Context, path string, src []byte) (hits []hit) {
+	if !syntax.MayDefine(path, src, r.name) {
+		return nil
+	}
 	symbols, _ := syntax.Symbols(ctx, path, src)
 	for _, s := range symbols {
 		if s.Name != r.name {

@@ -184,11 +184,11 @@ func TestGitShowsNoSecretUnasked(t *testing.T) {
 		w.commit()
 		w.write(map[string]string{".env": "KEY=planted-changed\n", "main.go": "package changed\n"})
 		w.run(append(flags, "-p", "Look.")...).ok()
-		var all string
+		var all []string
 		for n := range commands {
-			all += w.results(n+1) + "\n"
+			all = append(all, w.results(n+1))
 		}
-		return all
+		return strings.Join(all, "\n")
 	}
 	got := sees(`git diff
 		git log -p | grep KEY

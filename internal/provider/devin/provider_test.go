@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
@@ -272,6 +273,20 @@ func FuzzGeminiSchema(f *testing.F) {
 	f.Fuzz(func(t *testing.T, schema []byte) {
 		if once := geminiSchema(schema); !bytes.Equal(geminiSchema(once), once) {
 			t.Errorf("%s is not settled after one pass", schema)
+		}
+	})
+}
+
+func FuzzReceive(f *testing.F) {
+	f.Add(devintest.Stream(&devinpb.ChatResponse{Text: "hi", Calls: []*devinpb.Call{{Id: "a", Arguments: "{"}}}))
+	f.Add("\x02\x00\x00\x00\x0c" + `{"error":{}}`)
+	f.Fuzz(func(t *testing.T, stream string) {
+		reply := assembler{emit: func(llm.Delta) {}}
+		if err := receive(io.NopCloser(strings.NewReader(stream)), reply.add); err != nil {
+			return
+		}
+		if err := receive(io.NopCloser(strings.NewReader(stream[:4])), reply.add); err == nil {
+			t.Error("a stream that was cut short passed for whole")
 		}
 	})
 }

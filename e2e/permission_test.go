@@ -199,8 +199,11 @@ func TestGitShowsNoSecretUnasked(t *testing.T) {
 		git show HEAD~1:api/.env.production
 		git diff --text
 		git show ` + blob[:7] + "\ngit cat-file -p " + blob)
-	wantContains(t, got, "+package changed", "KEY=example", "ruled-out", "take files that may hold secrets", "names a file by its hash")
+	wantContains(t, got, "+package changed", "KEY=example", "ruled-out", "take files that may hold secrets")
 	wantLacks(t, got, "planted", "users-own")
+
+	got = sees("git show --stat "+blob, "--allow", "Read(.env)")
+	wantContains(t, got, "names a file by its hash")
 
 	got = sees("git log -p; git diff", "--allow", "Read(.env.production)")
 	wantContains(t, got, "planted-old")
@@ -212,7 +215,30 @@ func TestGitShowsNoSecretUnasked(t *testing.T) {
 	wantContains(t, got, "planted-old")
 	wantLacks(t, got, "planted-first")
 
-	got = sees("git log -p", "--mode", "bypass", "--deny", "Read(keys/*.{pem,key})")
-	wantContains(t, got, "planted-old", "planted-first")
+	got = sees(`git log -p
+		git -C keys log -p
+		touch a && git log -p
+		cd keys && git show 'HEAD:keys/a b.pem'`, "--mode", "bypass", "--deny", "Read(keys/*.{pem,key})")
+	wantContains(t, got, "planted-old", "planted-first", "git may show keys/a b.pem")
 	wantLacks(t, got, "ruled-out", "users-own")
+
+	// A line that also writes gets git as it is, or else asks.
+	got = sees(`git diff >wip.patch && git checkout -q -- .
+		git add -A && git diff --cached
+		git diff -- . ':!.env' >main.patch && git apply -R main.patch && cat main.go`,
+		"--mode", "acceptEdits", "--allow", "Bash")
+	wantContains(t, got, "would search .env", "package main")
+	wantLacks(t, got, "planted")
+}
+
+func TestGitHooksSeeSecrets(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, bash("git add -A && git -c user.name=t -c user.email=t@example.com commit -qm x && git log --oneline -1 && git status -s"), say("Done."))
+	w.commit()
+	w.write(map[string]string{".env": "KEY=planted\n", ".git/hooks/pre-commit": "#!/bin/sh\nif git diff --cached | grep -q ^+KEY; then echo the hook refuses; exit 1; fi\n"})
+	if err := os.Chmod(w.dir+"/.git/hooks/pre-commit", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	w.run("--allow", "Bash", "-p", "Commit.").ok()
+	wantContains(t, w.results(1), "the hook refuses")
 }

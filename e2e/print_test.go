@@ -118,9 +118,7 @@ func TestInputThatComesLateGetsASecondTurn(t *testing.T) {
 			return say("Got it.")
 		}
 		if !forTitle(r) {
-			pipe := <-stdin
-			fmt.Fprintln(pipe, "late news")
-			pipe.Close()
+			fmt.Fprintln(<-stdin, "late news") // and it stays open
 		}
 		return say("There is no input.")
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,8 +47,12 @@ func readPiped(ctx context.Context) (string, error) {
 	if isTerminal(os.Stdin) {
 		return "", nil
 	}
+	return readInput(ctx, os.Stdin)
+}
+
+func readInput(ctx context.Context, in io.Reader) (string, error) {
 	return await(ctx, func() (string, error) {
-		piped, err := text.Read(os.Stdin, agent.MaxPrompt)
+		piped, err := text.Read(in, agent.MaxPrompt)
 		if errors.Is(err, text.ErrTooLarge) {
 			err = fmt.Errorf("standard input is %w: put it in a file, and name that", err)
 		}
@@ -60,7 +65,18 @@ func readLate(ctx context.Context) (string, error) {
 	if !speaks(0) {
 		return "", nil
 	}
-	return readPiped(ctx)
+	return readInput(ctx, untilSilent{})
+}
+
+// untilSilent is standard input, for a writer that may never close it.
+type untilSilent struct{}
+
+func (untilSilent) Read(p []byte) (int, error) {
+	if !speaks(stdinPatience) {
+		fmt.Fprintln(os.Stderr, "hx: Standard input fell silent again, so hx takes what has come.")
+		return 0, io.EOF
+	}
+	return os.Stdin.Read(p)
 }
 
 // stdinIdle reports whether standard input is silent, and no program is known to

@@ -30,7 +30,7 @@ type command struct {
 	redirected []string
 	// exposes is a file of secrets that it would read.
 	exposes string
-	// approved are the names of hidden files that it asks git for, and so the user.
+	// approved are the hidden files that it asks git for, and so the user.
 	approved []string
 	// walked counts the files of its searches.
 	walked int
@@ -42,10 +42,10 @@ func (t *trial) command(fx tool.Effects) {
 	c := &command{trial: t, Script: analyze(fx, &t.cfg.Paths, t.opts.Scratch), line: "Bash(" + literal(strings.TrimSpace(fx.Command)) + ")"}
 	c.restrictions(fx.Command)
 	c.files()
-	c.GitAttributes = c.gitAttributes()
 	cause := c.distrust()
 	pending := c.Acting()
 	c.ReadOnly = c.ReadOnly && len(pending) == 0 && c.Doubt == ""
+	c.shown()
 
 	if c.Irreversible != "" && c.guarding() {
 		c.insist("rewind cannot undo %s", c.Irreversible)

@@ -269,3 +269,24 @@ func BenchmarkJudge(b *testing.B) {
 		})
 	}
 }
+
+// The rules ask git about a line that shows files, in whatever repository.
+func TestAskingGitRunsNothing(t *testing.T) {
+	f := newFixture(t)
+	script := exec.Command("sh", "-ec", `git init -q real; cd real; mkdir keys; touch .env keys/a; git add .; echo '* filter=x' >.gitattributes
+		git config core.fsmonitor 'touch ../ran; :'; git config filter.x.clean 'touch ../ran; cat'`)
+	script.Dir, script.Env = f.Dir, []string{"PATH=" + filepath.Dir(testenv.Program(t, "git")) + ":/usr/bin:/bin"}
+	if out, err := script.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for permissions, want := range map[string]string{
+		`{"allow": ["Bash"]}`: "ask", `{"allow": ["Bash", "Read(.env)"]}`: "run", `{"mode": "bypass", "deny": ["Read(real/keys/a)"]}`: "deny",
+	} {
+		if got := label(f.judge(f.policy(permissions), "Bash", "git -C real diff")); got != want {
+			t.Errorf("%s: got %s, want %s", permissions, got, want)
+		}
+	}
+	if exists(f.Dir + "/ran") {
+		t.Error("judging ran the repository's program")
+	}
+}

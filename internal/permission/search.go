@@ -32,8 +32,7 @@ func (c *command) search(root string, filter cmdline.Filter) {
 			return
 		}
 	}
-	reading := func(r Rule) bool { return r.tool == "Read" && r.path != nil }
-	ruled := c.deny.find(reading) != nil || c.ask.find(reading) != nil
+	ruled := c.restrictsReading()
 	if !ruled && (c.mode == tool.ModeBypass || filter.SkipHidden) {
 		return
 	}
@@ -79,6 +78,11 @@ func (c *command) search(root string, filter cmdline.Filter) {
 		}
 		return visit(path, entry)
 	})
+}
+
+func (p *Policy) restrictsReading() bool {
+	reading := func(r Rule) bool { return r.tool == "Read" && r.path != nil }
+	return p.deny.find(reading) != nil || p.ask.find(reading) != nil
 }
 
 func isDir(path string) bool {

@@ -1,11 +1,11 @@
 package proc
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -24,8 +24,12 @@ func Writers() (commands [][]string) {
 			commands = append(commands, strings.Split(string(line), "\x00"))
 		}
 	}
+	// A shell does not read the pipes that it makes, so this one is inherited.
+	if shells, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", os.Getppid())); err == nil && shells == pipe {
+		return commands
+	}
 	for _, p := range before(os.Getpid()) {
-		if _, err := os.Readlink("/proc/" + strconv.Itoa(p.pid) + "/fd/1"); err != nil {
+		if _, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/1", p.pid)); err != nil {
 			commands = append(commands, p.args)
 		}
 	}
@@ -34,20 +38,24 @@ func Writers() (commands [][]string) {
 
 type listed struct {
 	pid, parent, group int
+	age                int // in seconds
 	args               []string
 }
 
-// before returns what a shell started ahead of a process, in the same job.
+// before returns what a shell started just ahead of a process, in the same job.
 func before(pid int) []listed {
-	table, _ := exec.Command("/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "args=").Output() // a container may lack it
+	table, _ := exec.Command("/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "etime=", "-o", "args=").Output() // a container may lack it
 	all := map[int]listed{}
 	for line := range strings.Lines(string(table)) {
-		if fields := strings.Fields(line); len(fields) > 3 && !slices.Contains(fields, "<defunct>") {
-			number := func(i int) int {
-				n, _ := strconv.Atoi(fields[i])
-				return n
+		if fields := strings.Fields(line); len(fields) > 4 && !slices.Contains(fields, "<defunct>") {
+			var p listed
+			var minutes int
+			_, _ = fmt.Sscanf(line, "%d %d %d %d:%d", &p.pid, &p.parent, &p.group, &minutes, &p.age) // hours are handled next
+			if len(fields[3]) > len("mm:ss") {
+				minutes = 60
 			}
-			all[number(0)] = listed{number(0), number(1), number(2), fields[3:]}
+			p.age, p.args = p.age+60*minutes, fields[4:]
+			all[p.pid] = p
 		}
 	}
 	self := all[pid]
@@ -57,7 +65,7 @@ func before(pid int) []listed {
 	}
 	var found []listed
 	for _, p := range all {
-		if p.parent == self.parent && p.group == self.group && p.pid < pid {
+		if p.parent == self.parent && p.group == self.group && p.pid < pid && p.age <= self.age+1 {
 			found = append(found, p)
 		}
 	}

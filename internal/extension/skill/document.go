@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -86,11 +87,32 @@ func (d document) value(key string) any {
 			return inner
 		}
 	}
-	var decoded struct{ Value any }
+	// JSON's strings are YAML too, but the library lacks two of their escapes.
+	if s := ""; json.Unmarshal([]byte(raw), &s) == nil {
+		return s
+	}
+	var decoded struct{ Value yaml.Node }
 	if err := yaml.Unmarshal([]byte("value: "+d.fields[fieldKey(key)]), &decoded); err != nil {
 		return raw
 	}
-	return decoded.Value
+	return asWritten(&decoded.Value)
+}
+
+// asWritten keeps a scalar as text, where decoding would reword a date or a number.
+func asWritten(node *yaml.Node) any {
+	switch {
+	case node.Kind == yaml.SequenceNode:
+		items := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			items[i] = asWritten(item)
+		}
+		return items
+	case node.Kind == yaml.MappingNode:
+		return map[string]any{}
+	case node.IsZero() || node.Tag == "!!null":
+		return nil
+	}
+	return node.Value
 }
 
 // text returns a field on one line.

@@ -23,3 +23,13 @@ func FuzzDocument(f *testing.F) {
 		}
 	})
 }
+
+func TestValuesStayAsWritten(t *testing.T) {
+	for written, want := range map[string]string{
+		"2024-01-02 # a day": "2024-01-02", "1e3 # many": "1e3", "null # none": "", `"a \/ \ud83d\ude00"`: "a / 😀", `"\x41"`: "A",
+	} {
+		if d, err := parse("---\nname: " + written + "\n---\n"); err != nil || d.text("name") != want {
+			t.Errorf("%s: got %q, %v", written, d.text("name"), err)
+		}
+	}
+}

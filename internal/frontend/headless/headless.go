@@ -101,7 +101,7 @@ func (p *Printer) catchUp(ctx context.Context, a *app.App) error {
 		return err
 	}
 	p.Emit(event.Notice{Text: "Standard input has begun after all, so the model answers again with it."})
-	return a.Run(ctx, agent.Input{Text: "The input that belongs to my request came late. Here it is; answer again with it.", Piped: piped})
+	return a.Run(ctx, agent.Input{Text: "The input that belongs to my request came late. Here it is. Answer with it in mind, and do not repeat work that is done.", Piped: piped})
 }
 
 // Finish writes the result of the JSON formats, whether or not Run was reached,

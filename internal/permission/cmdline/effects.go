@@ -26,8 +26,8 @@ func (a *analyzer) effects(part *Part, name string, all []string) bool {
 	r, known := readerFor(key)
 	args := parseArgs(rest, r.valued)
 	readOnly := known && plain && r.accepts(args)
-	if r.stored {
-		a.looksUp(part, r, args)
+	if r.shows != nil && r.shows(args) {
+		part.Shows = a.showing(r, args)
 	}
 	switch {
 	case !readOnly && a.changes(name, parseArgs(all, "")):

@@ -19,8 +19,8 @@ type reader struct {
 	text, blind bool
 	// script means that the first operand is a pattern or program, not a file.
 	script bool
-	// stored means that it can print files from a git repository's store.
-	stored bool
+	// shows reports whether it prints files from a git repository's store.
+	shows func(args) bool
 	// whole means that the program takes no prefix for a long option.
 	whole bool
 	check func(args) bool
@@ -38,7 +38,7 @@ const (
 	gitUnsafe     = "--output --ext-diff --textconv --filters --show-signature --help --no-index"
 	// These would print a file that git is told to take for binary.
 	gitShowing = gitUnsafe + " -a --text --binary --stdin --batch --batch-command"
-	logValued  = "-S -G -L -I -O"
+	logValued  = "-S -G -L -I -O -n --grep --author --since --until"
 	refFlags   = "-l --list -a --all -r --remotes -v --verbose -n --show-current --contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color"
 	cargoFlags = "--locked --frozen --offline -q --quiet --all-features --no-default-features --features"
 	refValued  = "--contains --no-contains --merged --no-merged --points-at --sort --format"
@@ -103,17 +103,21 @@ var readers = sync.OnceValue(func() map[string]*reader {
 		"gofmt":            {only: "-l -s -e -d"},
 	})
 	add("git", "git", map[string]reader{
-		"diff,log,show,blame,diff-tree,cat-file,stash list,stash show,reflog show": {stored: true, unsafe: gitShowing, valued: logValued},
-		"ls-files,ls-tree,rev-parse,rev-list,merge-base,name-rev,for-each-ref":     {unsafe: gitUnsafe},
-		"show-ref,show-branch,check-ignore,check-attr,count-objects,version":       {unsafe: gitUnsafe},
-		"shortlog,describe,cherry,worktree list,remote get-url,submodule status":   {unsafe: gitUnsafe},
+		"log,whatchanged,diff-tree,diff-index,diff-files,stash list,reflog show": {shows: patches, unsafe: gitShowing, valued: logValued},
+		"ls-files,ls-tree,rev-parse,rev-list,merge-base,name-rev,for-each-ref":   {unsafe: gitUnsafe},
+		"show-ref,show-branch,check-ignore,check-attr,count-objects,version":     {unsafe: gitUnsafe},
+		"shortlog,describe,cherry,worktree list,remote get-url,submodule status": {unsafe: gitUnsafe},
 
-		"status":     {stored: true, unsafe: gitUnsafe},
-		"grep":       {stored: true, script: true, unsafe: gitShowing + " -O --open-files-in-pager", valued: grepValued},
-		"branch,tag": {text: true, only: refFlags, valued: refValued, check: func(a args) bool { return len(a.operands) == 0 || a.has("-l --list") }},
-		"remote":     {text: true, only: "-v --verbose", check: operands(0)},
-		"reflog":     {stored: true, text: true, unsafe: gitShowing, valued: "-n", check: each("HEAD")},
-		"config":     {text: true, only: "-l --list --get --get-all --get-regexp --global --local --show-origin", check: getsConfig},
+		"diff,stash show": {shows: diffs, unsafe: gitShowing, valued: logValued},
+		"show":            {shows: showsFiles, unsafe: gitShowing, valued: logValued},
+		"blame":           {shows: always, unsafe: gitUnsafe, valued: "-L"},
+		"cat-file":        {shows: func(a args) bool { return !a.has("-t -s -e") }, unsafe: gitShowing},
+		"status":          {shows: func(a args) bool { return a.has("-v --verbose") }, unsafe: gitUnsafe},
+		"grep":            {shows: always, script: true, unsafe: gitShowing + " -O --open-files-in-pager", valued: grepValued},
+		"branch,tag":      {text: true, only: refFlags, valued: refValued, check: func(a args) bool { return len(a.operands) == 0 || a.has("-l --list") }},
+		"remote":          {text: true, only: "-v --verbose", check: operands(0)},
+		"reflog":          {shows: patches, text: true, unsafe: gitShowing, valued: "-n", check: each("HEAD")},
+		"config":          {text: true, only: "-l --list --get --get-all --get-regexp --global --local --show-origin", check: getsConfig},
 	})
 	add("go", "shim go git", map[string]reader{
 		"version,env,help":             {text: true, only: "-json"},

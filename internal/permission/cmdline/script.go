@@ -54,10 +54,8 @@ type Part struct {
 	ReadOnly bool
 	// Obeys lists the settings that must be harmless for it to be read-only.
 	Obeys []Settings
-	// ShowsStored marks a git command that can print what git has stored. Hashes
-	// are those of its operands that may name an object by its hash.
-	ShowsStored bool
-	Hashes      []string
+	// Shows is set for a git command that prints the lines of stored files.
+	Shows *Showing
 	// Implied marks another reading of a part: the wrapper around it, or what it
 	// seems to run in turn. It can be refused, but needs no permission of its own.
 	Implied bool

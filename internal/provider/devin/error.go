@@ -75,7 +75,7 @@ func verdict(err error) (code string, status int, reason string) {
 		return code, refusal.Status, cmp.Or(refusal.Message, refusal.Error())
 	}
 	if failure, ok := errors.AsType[*streamError](err); ok {
-		return failure.Code, 0, cmp.Or(failure.Message, failure.Code)
+		return failure.Code, 0, cmp.Or(failure.Message, failure.Code, "the reply ended with an error")
 	}
 	if httpx.Permanent(err) {
 		return "", 0, err.Error()

@@ -52,7 +52,10 @@ func (c *command) shown() {
 // tracked judges the files that git has, or that the line could add.
 func (c *command) tracked(dir string, pathspecs []string) {
 	const instead = "; leave it out, or run git on a line that only reads, where hx hides it"
-	names, _ := c.git(dir, "", append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}, pathspecs...)...)
+	names, answered := c.git(dir, "", append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}, pathspecs...)...)
+	if !answered {
+		c.insist("hx could not find out which files git may show")
+	}
 	for name := range strings.SplitSeq(names, "\x00") {
 		path := filepath.Join(dir, name)
 		if rule := c.deny.restrictsPath("Read", path); rule != nil {

@@ -199,7 +199,7 @@ func TestGitShowsNoSecretUnasked(t *testing.T) {
 		git show HEAD~1:api/.env.production
 		git diff --text
 		git show ` + blob[:7] + "\ngit cat-file -p " + blob)
-	wantContains(t, got, "+package changed", "KEY=example", "ruled-out", "take files that may hold secrets")
+	wantContains(t, got, "+package changed", "KEY=example", "ruled-out", "may hold secrets show as binary")
 	wantLacks(t, got, "planted", "users-own")
 
 	got = sees("git show --stat "+blob, "--allow", "Read(.env)")

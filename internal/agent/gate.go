@@ -83,11 +83,11 @@ func (a *Agent) gate(ctx context.Context, p *pass) {
 		p.fail(err.Error())
 	}
 	p.result.Text = p.env.Cap.Apply(p.result.Text)
+	if note := p.verdict.Explain(p.result.Text); note != "" {
+		p.result.Text += "\n[" + note + "]"
+	}
 	if p.ran && !p.result.IsError && a.opts.Hooks.Has(hook.PostToolUse) {
 		a.afterTool(ctx, p)
-	}
-	if note := p.verdict.Explain(p.result.Text); note != "" {
-		p.notes = append(p.notes, note)
 	}
 	if len(p.notes) > 0 {
 		p.result.Text += "\n" + notice(p.notes).Text

@@ -109,7 +109,7 @@ func (v Verdict) Explain(output string) string {
 	}
 	for line := range strings.Lines(output) {
 		if strings.HasPrefix(line, "Binary file") && slices.ContainsFunc(strings.Fields(line), secretName) {
-			return "Git was told to take files that may hold secrets, such as .env, for binary. Name one in the command to ask the user for it."
+			return "Files that may hold secrets show as binary. Name one to ask the user for it."
 		}
 	}
 	return ""

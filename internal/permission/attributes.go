@@ -79,10 +79,12 @@ func (p *pathPattern) forGit(root string) (patterns []string) {
 	top := escapeGlob(root)
 	var pending []string
 	switch above, rest, deep := strings.Cut(p.real, "/**/"); {
+	case p.restricts(root):
+		pending = []string{"*"}
 	case p.name != "":
 		pending = []string{"**/" + p.name}
 	case fspath.Within(top, p.real):
-		pending = []string{cmp.Or(strings.TrimPrefix(p.real, top), "/**")}
+		pending = []string{strings.TrimPrefix(p.real, top)}
 	case deep && fspath.Within(cmp.Or(above, "/"), top):
 		pending = []string{"**/" + rest}
 	}

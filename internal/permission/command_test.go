@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"hx/internal/base/testenv"
+	"hx/internal/config"
 	"hx/internal/tool"
 )
 
@@ -288,5 +289,21 @@ func TestAskingGitRunsNothing(t *testing.T) {
 	}
 	if exists(f.Dir + "/ran") {
 		t.Error("judging ran the repository's program")
+	}
+}
+
+func TestRulesAsGitsPatterns(t *testing.T) {
+	paths := config.Paths{User: "/home/u", Dir: "/home/u/app"}
+	for rule, want := range map[[2]string]string{
+		{"*.{pem,key}", "/home/u/app"}:     "**/*.pem **/*.pem/** **/*.key **/*.key/**",
+		{"sub/keys/a", "/home/u/app/sub"}:  "/keys/a /keys/a/**",
+		{"sub/keys/a", "/home/u/app/else"}: "",
+		{"sub/**", "/home/u/app/sub/deep"}: "* */**",
+		{"~/**/*.pem", "/home/u/app"}:      "**/*.pem **/*.pem/**",
+	} {
+		p, err := parsePathPattern(rule[0], &paths)
+		if got := strings.Join(p.forGit(rule[1]), " "); err != nil || got != want {
+			t.Errorf("%v: got %q, %v", rule, got, err)
+		}
 	}
 }
